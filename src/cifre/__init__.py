@@ -1,0 +1,1 @@
+"""Read handwritten numbers offline, and train the small networks that do it."""

@@ -1,0 +1,28 @@
+"""The `cifre` command. Each subcommand imports its work only when it runs, to keep `--help` quick."""
+
+import logging
+import sys
+
+import typer
+
+from cifre.errors import CifreError, SettingError
+
+app = typer.Typer(
+    help="Read handwritten numbers, and train the networks that do it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run the command: exit 1 when an input failed, 2 when the call was wrong."""
+    log = logging.getLogger("cifre")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except (CifreError, OSError) as error:
+        typer.echo(f"cifre: {error}", err=True)
+        sys.exit(2 if isinstance(error, SettingError) else 1)

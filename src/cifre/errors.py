@@ -1,0 +1,25 @@
+"""The errors that cifre raises on purpose. Each message names the cause, for the user to read."""
+
+
+class CifreError(Exception):
+    """The base of all the others."""
+
+
+class DataError(CifreError, ValueError):
+    """Samples or labels that a network cannot use."""
+
+
+class SettingError(CifreError, ValueError):
+    """A recipe, layer or option that makes no sense."""
+
+
+class ModelError(CifreError):
+    """A model file that is missing, broken or meant for another job."""
+
+
+class PictureError(CifreError):
+    """A picture that is missing, broken or too large."""
+
+
+class DivergenceError(CifreError, ArithmeticError):
+    """Training drove the weights to infinity."""
