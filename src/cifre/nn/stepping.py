@@ -1,0 +1,155 @@
+"""Training steps on the engine: one program fetches a batch, runs forward and back, and moves the weights."""
+
+import functools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from cifre.engine.gradients import Gradients
+from cifre.engine.host import LANES
+from cifre.engine.kernels import updates
+from cifre.engine.memory import Array, Weights, zeros
+from cifre.engine.program import WORTH_SHARING, Call, Program
+from cifre.nn.augmentation import Augment
+from cifre.nn.feeds import Feed, Scorer
+from cifre.nn.optimizers import Optimizer
+from cifre.nn.passes import Learning, Pass, Shape
+from cifre.nn.rewrites import pool_first
+from cifre.nn.tasks import Targets
+
+if TYPE_CHECKING:
+    from cifre.nn.network import Network
+
+PLANS_KEPT = 16
+
+
+@dataclass
+class Method:
+    """What decides a step, apart from its batch and rate."""
+
+    network: "Network"
+    optimizer: Optimizer
+    augment: Augment | None = None
+    average: float = 0
+
+    def __post_init__(self) -> None:
+        self.seed = [self.network.seed, self.network.fits]
+        self.slots = self.optimizer.slots + (("average",) if self.average else ())
+
+
+class Stepper(Protocol):
+    """Takes steps on some device. Its state has an array for each slot and parameter, named `slot/parameter`."""
+
+    def prepare(self, x: Array, batch: int) -> object:
+        """Do whatever compiling such batches need."""
+
+    def run(self, x: Array, targets: Targets, order: Array, rates: Array, clock: int) -> float:
+        """Take a step on the samples in each row of `order`, counting from `clock`; return their total cost."""
+
+    def publish(self) -> None:
+        """Bring the network's parameters up to date."""
+
+    def state(self) -> dict[str, Array]: ...
+
+    def restore(self, state: dict[str, Array]) -> None:
+        """Take up that state, and the network's present parameters."""
+
+
+class EngineStepper:
+    """With `inspect`, its programs keep every tensor and stop between forward, cost, backward and update."""
+
+    def __init__(self, method: Method, threads: int, inspect: bool = False) -> None:
+        self.method, self.threads, self.inspect = method, threads, inspect
+        self.parameters = method.network.parameters
+        self.buffers: dict[Weights, Array] = {}
+        self.slots = {
+            p: {slot: zeros(p.data.size) for slot in method.slots} for p in self.parameters.values()
+        }
+        self._plan = functools.lru_cache(PLANS_KEPT)(functools.partial(Plan, self))
+
+    def prepare(self, x: Array, batch: int) -> "Plan":
+        return self._plan(x.shape[1:], x.dtype, batch)
+
+    def run(self, x: Array, targets: Targets, order: Array, rates: Array, clock: int) -> float:
+        plan = self.prepare(x, order.shape[1])
+        plan.feed.choose(x, order)
+        plan.scorer.choose(targets, order)
+        plan.pace(rates, clock)
+        self.touch()
+        plan.routines[0].run(len(order))
+        return plan.scorer.total()
+
+    def touch(self) -> None:
+        for parameter in self.parameters.values():
+            parameter.version += 1
+
+    def publish(self) -> None:
+        """The engine trains the network's own parameters."""
+
+    def state(self) -> dict[str, Array]:
+        return {
+            f"{slot}/{name}": parameter.unpack(data)
+            for name, parameter in self.parameters.items()
+            for slot, data in self.slots[parameter].items()
+        }
+
+    def restore(self, state: dict[str, Array]) -> None:
+        for name, parameter in self.parameters.items():
+            for slot, data in self.slots[parameter].items():
+                parameter.pack(state[f"{slot}/{name}"], data)
+
+
+class Plan:
+    """The program for one batch size and input shape."""
+
+    def __init__(self, stepper: EngineStepper, shape: Shape, dtype: DTypeLike, batch: int) -> None:
+        method = stepper.method
+        network, optimizer = method.network, method.optimizer
+        self.program = program = Program(batch, stepper.threads, keep=stepper.inspect)
+        self.gain, self.clock = program.stream(np.float32), program.stream(np.int64)
+        plain = not (optimizer.slots or optimizer.l1 or stepper.inspect)
+        gradients = Gradients(stepper.buffers, stepper.threads, self.gain if plain else None, optimizer.l2)
+        self.p = p = Pass(program, Learning(gradients, self.clock, np.random.default_rng(method.seed)))
+        pause = program.cut if stepper.inspect else lambda: None
+        layers = network.layers if stepper.inspect else pool_first(network.layers)
+        body = len(layers) - bool(network.loss.head)
+
+        self.feed = Feed(program, shape, dtype)
+        x = method.augment.emit(p, self.feed.tensor) if method.augment else self.feed.tensor
+        z, backward = p.run(layers[:body], x)
+        self.output, _ = p.run(layers[body:], z)
+        pause()
+        self.scorer = Scorer(program, network.loss, z, self.output, network.task.target_shape(z.shape))
+        pause()
+        backward(self.scorer.delta)
+        program.catch_up()
+        pause()
+        self._update(stepper, gradients)
+        self.routines = program.link()
+
+    def pace(self, rates: Array, clock: int) -> None:
+        self.gain.feed(np.negative(rates, dtype=np.float32))
+        self.clock.feed(np.arange(clock, clock + len(rates)))
+
+    def _update(self, stepper: EngineStepper, gradients: Gradients) -> None:
+        optimizer, average, program = stepper.method.optimizer, stepper.method.average, self.program
+        for parameter, slots in stepper.slots.items():
+            vectors = parameter.data.size // LANES
+            threads = program.threads if 8 * vectors > WORTH_SHARING / 4 else 1
+            for thread in range(threads):
+                part = slice(*(vectors * t // threads * LANES for t in (thread, thread + 1)))
+                w, penalised = parameter.data[part], parameter.penalised
+                if parameter in gradients.waiting:
+                    buffer = stepper.buffers[parameter]
+                    copies = len(buffer) if stepper.inspect else gradients.waiting[parameter]
+                    penalties = optimizer.l2 * penalised, optimizer.l1 * penalised
+                    gradient = buffer[0, part], copies, buffer.shape[1], not stepper.inspect, *penalties
+                    kernel, own = optimizer.rule(
+                        [slots[s][part] for s in optimizer.slots], self.clock, penalised
+                    )
+                    program.last(thread, Call(kernel, (w.size, w, gradient, self.gain, own)), w.size / 2)
+                if average:
+                    arguments = w.size, w, slots["average"][part], self.clock, average
+                    program.last(thread, Call(updates.average, arguments), w.size / 8)
