@@ -1,1 +1,35 @@
 """Read handwritten numbers offline, and train the small networks that do it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cifre.errors import CifreError, ModelError, PictureError, SettingError
+
+if TYPE_CHECKING:
+    from cifre.reader.pipeline import Reader, read
+    from cifre.reader.results import Field, Page, Table
+
+__all__ = [
+    "CifreError",
+    "Field",
+    "ModelError",
+    "Page",
+    "PictureError",
+    "Reader",
+    "SettingError",
+    "Table",
+    "read",
+]
+
+_HOMES = {"Reader": "pipeline", "read": "pipeline", "Field": "results", "Page": "results", "Table": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import the reader on first use, so that `import cifre` stays light."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cifre' has no attribute {name!r}")
+    return getattr(import_module(f"cifre.reader.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

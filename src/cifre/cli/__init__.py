@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from cifre.cli.read import read
 from cifre.errors import CifreError, SettingError
 
 app = typer.Typer(
@@ -14,6 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.callback()(lambda: None)
+app.command()(read)
 
 
 def main() -> None:

@@ -1,0 +1,203 @@
+"""Loading: any supported file, in any pixel format, becomes upright 8-bit pages of a workable size."""
+
+import io
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import cv2
+import numpy as np
+import pi_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from cifre.errors import PictureError
+from cifre.files import StrPath
+from cifre.reader.ink import shrink
+from cifre.reader.recogniser import Grey
+
+Source = StrPath | bytes | Image.Image | np.ndarray
+Rendering = tuple[Image.Image, tuple[int, int]]
+Document = tuple[int, Callable[[int], Rendering]]
+"""The number of pages, and a function that gives each one's image and original size."""
+
+ALL = slice(None)
+SUFFIXES = frozenset([".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif", ".pdf"])
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "HEIF")
+MAX_PIXELS = 80_000_000
+MAX_SIDE = 30_000
+WORKING_PIXELS = 3_200_000  # half the width of a 12-megapixel photo: a pen stroke still covers two pixels
+PDF_DPI = 200
+
+pi_heif.register_heif_opener()
+_pdfium_lock = threading.Lock()  # pdfium allows one call at a time, even on different documents
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One upright page, shrunk if it was large."""
+
+    file: str
+    page: int
+    image: Image.Image
+    """In mode L or RGB."""
+    size: tuple[int, int]
+    """The width and height before shrinking, to which all boxes refer."""
+
+    @property
+    def grey(self) -> Grey:
+        return np.asarray(self.image.convert("L"))
+
+
+def _name_of(source: Source) -> str:
+    """The path as it was given, or nothing for a picture in memory."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+
+
+def load(source: Source, pages: slice = ALL, name: str | None = None) -> Iterator[Picture]:
+    """Yield the pages of `source` one at a time. The content decides the format, not the name."""
+    name = _name_of(source) if name is None else name
+    with _opened(source, name) as (count, render):
+        for index in range(count)[pages]:
+            yield Picture(name, index + 1, *render(index))
+
+
+def count_pages(source: Source) -> int:
+    with _opened(source, _name_of(source)) as (count, _):
+        return count
+
+
+@contextmanager
+def _opened(source: Source, name: str) -> Iterator[Document]:
+    try:
+        if isinstance(source, np.ndarray):
+            yield 1, lambda _: _prepare(_from_array(source))
+        elif isinstance(source, Image.Image):
+            yield 1, lambda _: _prepare(source)
+        elif isinstance(source, str | os.PathLike | bytes):
+            with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+                is_pdf = file.read(5) == b"%PDF-"
+                file.seek(0)
+                with _pdf(file) if is_pdf else _bitmap(file) as document:
+                    yield document
+        else:
+            raise PictureError(
+                f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}"
+            )
+    except Exception as error:  # decoders report damage with a dozen kinds of exception
+        raise PictureError(f"{name or 'picture'}: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "not a JPEG, PNG, TIFF, WebP, BMP, HEIC or PDF file"
+    if isinstance(error, Image.DecompressionBombError):
+        return f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+    if isinstance(error, PictureError):
+        return str(error)
+    return getattr(error, "strerror", None) or f"cannot be decoded ({str(error).strip()})"
+
+
+@contextmanager
+def _bitmap(file: IO[bytes]) -> Iterator[Document]:
+    with Image.open(file, formats=FORMATS) as image:
+
+        def render(index: int) -> Rendering:
+            if index:
+                image.seek(index)
+            return _prepare(image, may_draft=True)
+
+        # In the other formats, further frames are previews, depth maps or animation.
+        yield getattr(image, "n_frames", 1) if image.format == "TIFF" else 1, render
+
+
+@contextmanager
+def _pdf(file: IO[bytes]) -> Iterator[Document]:
+    import pypdfium2
+
+    def render(index: int) -> Rendering:
+        with _pdfium_lock, closing(document[index]) as page:
+            width, height = (math.ceil(side * PDF_DPI / 72) for side in page.get_size())
+            _check_size(width, height, max_pixels=MAX_SIDE**2)  # it is never drawn at that size
+            with closing(page.render(scale=PDF_DPI / 72 * _shrinkage(width, height))) as bitmap:
+                return bitmap.to_pil().convert("RGB"), (width, height)
+
+    with _pdfium_lock:
+        document = pypdfium2.PdfDocument(file)
+        document.init_forms()
+        count = len(document)
+    try:
+        yield count, render
+    finally:
+        with _pdfium_lock:
+            document.close()
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in (3, 4)):
+        raise PictureError(f"an array must be (height, width) or (height, width, 3 or 4), not {array.shape}")
+    _check_size(array.shape[1], array.shape[0])
+    return Image.fromarray(_eight_bit(array))
+
+
+def _eight_bit(values: np.ndarray) -> NDArray[np.uint8]:
+    """Deep pixels state no white level (12 bits are often stored in 16), so the brightest becomes white."""
+    if values.dtype == np.uint8:
+        return values
+    levels = values.astype(np.float32)
+    if not np.isfinite(levels).all():
+        raise PictureError("some pixels are NaN or infinite")
+    levels -= min(levels.min(), 0)
+    levels *= 255 / (levels.max() or 1)
+    return levels.round().astype(np.uint8)
+
+
+def _check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
+    if width * height == 0:
+        raise PictureError("it has no pixels")
+    if width * height > max_pixels or max(width, height) > MAX_SIDE:
+        raise PictureError(
+            f"{width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels"
+            f" or {MAX_SIDE} pixels a side"
+        )
+
+
+def _shrinkage(width: int, height: int) -> float:
+    return min(1.0, math.sqrt(WORKING_PIXELS / (width * height)))
+
+
+def _prepare(image: Image.Image, may_draft: bool = False) -> Rendering:
+    _check_size(*image.size)
+    full = image.size
+    scale = _shrinkage(*full)
+    if may_draft and scale < 1:
+        # A JPEG decodes far quicker at half, a quarter or an eighth of its size, even if that is a bit small.
+        image.draft(None, (math.ceil(full[0] * scale * 0.9), math.ceil(full[1] * scale * 0.9)))
+    upright = _opaque(ImageOps.exif_transpose(image))
+    if (upright.width > upright.height) != (full[0] > full[1]):
+        full = full[::-1]
+    if (scale := _shrinkage(*upright.size)) < 1:
+        upright = Image.fromarray(shrink(np.asarray(upright), scale))
+    return upright, full
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        return Image.fromarray(_eight_bit(np.asarray(image)))
+    if not image.has_transparency_data:
+        return image if image.mode in ("L", "RGB") else image.convert("RGB")
+    image = image.convert("RGBA")
+    alpha = image.getchannel("A")
+    # Strokes drawn on a transparent canvas need paper that contrasts with them; a cut-out sheet needs white.
+    is_drawing = np.asarray(alpha).mean() < 255 / 4
+    is_light = cv2.mean(np.asarray(image.convert("L")), np.asarray(alpha))[0] > 255 * 3 / 4
+    paper = Image.new("RGB", image.size, "black" if is_drawing and is_light else "white")
+    paper.paste(image, mask=alpha)
+    return paper
