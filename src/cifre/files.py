@@ -1,23 +1,35 @@
 """Writing files so that a crash or a full disk never costs the user the previous version."""
 
+import contextlib
 import os
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 StrPath = str | os.PathLike[str]
 
 
-def write_atomically(path: StrPath, content: bytes) -> None:
-    """Put `content` at `path` whole, or leave what was there."""
+@contextlib.contextmanager
+def replacing(path: StrPath) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is written whole, and vanishes otherwise."""
     target = Path(path)
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    draft = target.with_name(f".cifre-{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from error  # name their file, not the draft
+        if error.errno and error.filename in (None, str(draft)):  # name their file, not the draft
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_atomically(path: StrPath, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

@@ -33,11 +33,6 @@ def private(array: Array) -> Word:
     return Word(array.ctypes.data, thread=array.strides[0], owner=array)
 
 
-def from_first(array: Array) -> Word:
-    """The array from the element that belongs to the block's first sample."""
-    return Word(array.ctypes.data, first=array.itemsize, owner=array)
-
-
 class Repeated(NamedTuple):
     """One sample's offsets, repeated `stride` further on for each sample in the block."""
 
@@ -45,20 +40,30 @@ class Repeated(NamedTuple):
     stride: int
 
 
+class Counted(NamedTuple):
+    """A table that a kernel fills in each step. The word before it holds its length."""
+
+    table: Table
+
+
 def pixels_of(x: Tensor) -> Repeated:
     return Repeated(np.arange(x.pixels, dtype=np.int32) * x.pitch, x.stride)
 
 
 class View(NamedTuple):
-    """What a kernel sees as a `Matrix`. A `Word` stands for a table with one offset a sample."""
+    """What a kernel sees as a `Matrix`."""
 
     data: Any
-    rows: Table | Repeated | Word
-    columns: Table | Repeated | Word
+    rows: Table | Repeated | Counted
+    columns: Table | Repeated | Counted
 
     @property
     def T(self) -> "View":
         return View(self.data, self.columns, self.rows)
+
+    def only(self, columns: slice | Table) -> "View":
+        assert isinstance(self.columns, np.ndarray)
+        return View(self.data, self.rows, self.columns[columns])
 
 
 class Stream:

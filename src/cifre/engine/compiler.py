@@ -25,6 +25,7 @@ from numba.extending import intrinsic
 from cifre.engine import host, kernels
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_COMPILED_MODULES = "atomics", "compiler", "host", "tiles", "vectors"
 _lock = threading.RLock()
 _kernels: list["Kernel"] = []
 
@@ -94,7 +95,8 @@ def compile_all(training: bool) -> None:
 def _cache_folder() -> Path | None:
     """Numba overlooks changes outside a function's own file, so the name stands for all that matters."""
     digest = hashlib.sha256(f"{host.LANES} {host.FEATURES} {numba.__version__} {__file__}".encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    here = Path(__file__).parent
+    for source in [*(here / f"{name}.py" for name in _COMPILED_MODULES), *sorted(here.glob("kernels/*.py"))]:
         digest.update(source.read_bytes())
     folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("cifre")) / digest.hexdigest()[:16]
     with contextlib.suppress(OSError):

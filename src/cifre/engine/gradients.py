@@ -1,34 +1,47 @@
-"""Where a program adds the gradients of its weights."""
+"""Where a program puts the gradients of its weights."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cifre.engine.arguments import Stream, constant, private
+from cifre.engine.arguments import Stream, View, constant, private
 from cifre.engine.memory import Array, Weights, zeros
+from cifre.engine.program import Call
 
 ONE = constant(1)
 
 
 class Sink(NamedTuple):
-    """A product adds `gain * (gradient + decay * data)` to `data`, which is laid out as the weights are."""
+    """A product sets `view` to `keep * view + gain * (gradient + decay * view)`, and `then` follows it."""
 
-    data: Any
+    view: View
+    keep: float = 1
     gain: Any = ONE
     decay: float = 0
+    then: Sequence[Call] = ()
 
 
+def view(weights: Weights, data: Any = None) -> View:
+    """The weights as a matrix, or other `data` that is laid out as they are."""
+    return View(weights.data if data is None else data, weights.rows, weights.columns)
+
+
+@dataclass
 class Gradients:
     """Hands out one program's sinks. `buffers`, a (threads, size) array for each `Weights`, may be shared.
 
-    Given the `gain` of plain gradient descent, a gradient that is made in one piece goes straight onto its
-    weights. That spares a buffer as large as they are, which may be what keeps them in the cache.
+    A gradient that is made in one piece needs no buffer as large as its weights, which might push them out
+    of the cache. It goes straight onto them if there is the `gain` of plain gradient descent, or else
+    into the call that `update` makes for that stretch of the weights.
     """
 
-    def __init__(
-        self, buffers: dict[Weights, Array], threads: int, gain: Stream | None = None, decay: float = 0
-    ) -> None:
-        self.buffers, self.threads, self.gain, self.decay = buffers, threads, gain, decay
-        self.waiting: dict[Weights, int] = {}
-        """The weights that still need an optimiser's step, and how many rows of their buffers are in use."""
+    buffers: dict[Weights, Array]
+    threads: int
+    gain: Stream | None = None
+    decay: float = 0
+    update: Callable[[Weights, slice, Array], Call] | None = None
+    waiting: dict[Weights, int] = field(default_factory=dict)
+    """The weights that still need an optimiser's step, and how many rows of their buffers are in use."""
 
     def buffer(self, weights: Weights, rows: int = 1) -> Array:
         if weights not in self.buffers:
@@ -38,10 +51,14 @@ class Gradients:
 
     def partial(self, weights: Weights) -> Sink:
         """For a gradient to which each thread adds its own samples' part."""
-        return Sink(private(self.buffer(weights, self.threads)))
+        return Sink(view(weights, private(self.buffer(weights, self.threads))))
 
-    def whole(self, weights: Weights) -> Sink:
-        """For a gradient that is made in one piece, after the step's last use of the weights."""
-        if self.gain is None:
-            return Sink(self.buffer(weights))
-        return Sink(weights.data, self.gain, self.decay * weights.penalised)
+    def whole(self, weights: Weights, panel: slice, spare: Array) -> Sink:
+        """For a panel's gradient, made after the step's last use of that panel. `spare` has room for it."""
+        if self.gain:
+            return Sink(view(weights), 1, self.gain, self.decay * weights.penalised)
+        if not self.update:
+            return Sink(view(weights, self.buffer(weights)))
+        part = weights.span(panel)
+        target = View(spare, weights.rows, weights.columns - part.start)
+        return Sink(target, keep=0, then=[self.update(weights, part, spare)])

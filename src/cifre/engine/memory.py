@@ -1,5 +1,6 @@
 """How activations and weights lie in memory: channels last, padded to whole vectors."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +17,12 @@ Table = NDArray[np.int32]
 
 LINE = 64
 """Bytes in a cache line."""
+PAGE = 4096
 MOST_ELEMENTS = 2**29
 """In any one buffer. Offsets are 32-bit, and this leaves them room."""
+
+# Large arrays all start at one place in a page, and a load waits for any store to the same place in a page.
+_staggers = itertools.cycle(line * LINE % PAGE for line in range(0, 64 * 23, 23))
 
 
 def check_size(elements: int) -> None:
@@ -32,8 +37,9 @@ def zeros(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     """An array that starts on a cache line, and shares none with another."""
     check_size(math.prod(shape))
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 2 * LINE, np.uint8)
-    start = -raw.ctypes.data % LINE
+    stagger = next(_staggers) if size > 4 * PAGE else 0
+    raw = np.zeros(size + stagger + 2 * LINE, np.uint8)
+    start = -raw.ctypes.data % LINE + stagger
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
@@ -101,7 +107,7 @@ class Weights:
         count += count % 2 if count > 1 else 0  # an even number, for two cores to share
         edges = [-(-vectors * i // count) * LANES for i in range(count + 1)]
         self.panels = [slice(edges[i], edges[i + 1]) for i in range(count)]
-        pitch = edges[1]
+        self.pitch = pitch = edges[1]
         self.rows = grid((self.height, pitch))
         if self.height == 1:
             self.columns = grid((edges[-1], 1))
@@ -110,6 +116,11 @@ class Weights:
             starts = [i * self.height * pitch - panel.start for i, panel in enumerate(self.panels)]
             self.columns = (np.repeat(starts, np.diff(edges)) + np.arange(edges[-1])).astype(np.int32)
             self.data = zeros(count * self.height * pitch)
+
+    def span(self, panel: slice) -> slice:
+        """Where a panel lies in `data`."""
+        start = int(self.columns[panel.start])
+        return panel if self.height == 1 else slice(start, start + self.height * self.pitch)
 
     def unpack(self, data: Array) -> Array:
         """The values, in the users' shape, of these weights or of any array laid out as they are."""

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cifre.engine.arguments import Repeated, Stream, View, Word
+from cifre.engine.arguments import Counted, Repeated, Stream, View, Word
 from cifre.engine.host import LANES
-from cifre.engine.memory import Array, Tensor, check_size, zeros
+from cifre.engine.kernels.matrices import COUNTED
+from cifre.engine.memory import Array, Tensor, Weights, check_size, zeros
 from cifre.engine.routine import Routine
 
 CACHED_FLOATS = 2**17
@@ -40,9 +41,11 @@ class Call(NamedTuple):
 
 @dataclass
 class Stage:
-    """Either `calls` for every block of samples, or `shares`: a list of calls for each thread."""
+    """Either `calls` for every block of samples, between a `preamble` and an `ending`, or `shares`."""
 
     calls: list[Call] = field(default_factory=list)
+    preamble: list[Call] = field(default_factory=list)
+    ending: list[Call] = field(default_factory=list)
     shares: list[list[Call]] = field(default_factory=list)
     cycles: float = 0
     weights: int = 0
@@ -53,10 +56,15 @@ class Stage:
 
 
 class Program:
-    """Collects calls for batches of `batch` samples. `keep` makes every tensor readable after a run."""
+    """Collects calls for batches of `batch` samples. `keep` makes every tensor readable after a run.
 
-    def __init__(self, batch: int, threads: int, keep: bool = False) -> None:
-        self.batch, self.threads, self.keep = batch, threads, keep
+    Programs whose weights never change can share, in `derived`, what they compute from the weights alone.
+    """
+
+    def __init__(
+        self, batch: int, threads: int, keep: bool = False, derived: dict[Weights, Weights] | None = None
+    ) -> None:
+        self.batch, self.threads, self.keep, self.derived = batch, threads, keep, derived
         self._sections: list[list[Stage]] = []
         self._cells = zeros(MOST_STREAMS, 2, dtype=np.int64)
         self._streams: list[Stream] = []
@@ -68,9 +76,7 @@ class Program:
 
     def each(self, kernel: Callee, *arguments: Any, cycles: float = 0, weights: int = 0) -> None:
         """Call `kernel` on every block. `cycles` (a sample) and `weights` (floats read) steer the split."""
-        if not self._stages or self._stages[-1].shares:
-            self._stages.append(Stage())
-        stage = self._stages[-1]
+        stage = self._open_stage()
         stage.calls.append(Call(kernel, arguments))
         stage.cycles += self.batch * cycles
         stage.weights += weights
@@ -83,9 +89,31 @@ class Program:
     def once(self, kernel: Callee, *arguments: Any) -> None:
         self.together([[Call(kernel, arguments)]])
 
-    def first(self, thread: int, call: Call) -> None:
-        """Work on the weights alone, before any sample's."""
-        self._opening[thread].append(call)
+    def first(self, calls: list[Call], cycles: float) -> None:
+        """Work on the weights alone, done before any sample's by the thread that has the least of it."""
+        thread = self._loads.index(min(self._loads)) if cycles > WORTH_SHARING / 2 else 0
+        self._opening[thread] += calls
+        self._loads[thread] += cycles
+
+    def prepare(self, kernel: Callee, *arguments: Any) -> None:
+        """Have each thread of the present stage make this call once, before its first block."""
+        self._open_stage().preamble.append(Call(kernel, arguments))
+
+    def conclude(self, kernel: Callee, *arguments: Any) -> None:
+        """Have each thread of the present stage make this call once, after its last block."""
+        self._open_stage().ending.append(Call(kernel, arguments))
+
+    def derive(self, source: Weights, result: Weights, call: Call) -> Weights:
+        """What `call` makes of `source`: in every step, or once and for all if weights never change."""
+        if self.derived is None:
+            self.first([call], result.data.size / 2)
+            return result
+        if source not in self.derived:
+            program = Program(1, 1)
+            program.together([[call]])
+            program.link()[0].run()
+            self.derived[source] = result
+        return self.derived[source]
 
     def last(self, thread: int, call: Call, cycles: float = 0) -> None:
         """Work that can wait for `catch_up`, which saves the threads a meeting."""
@@ -118,8 +146,14 @@ class Program:
             routines.append(Routine(plan, self._cells[: len(self._streams)], streams, cycles, owned))
         return routines
 
+    def _open_stage(self) -> Stage:
+        if not self._stages or self._stages[-1].shares:
+            self._stages.append(Stage())
+        return self._stages[-1]
+
     def _start_section(self) -> None:
         self._stages: list[Stage] = []
+        self._loads = [0.0] * self.threads
         self._opening: list[list[Call]] = [[] for _ in range(self.threads)]
         self._closing = Stage(shares=[[] for _ in range(self.threads)])
 
@@ -132,7 +166,7 @@ class Program:
                     tensor.data = zeros(self.batch, tensor.stride)
             linker = _Linker(self.batch, {}, owned)
             return [
-                _write(linker.forms(share), [(0, thread, self.batch)]) if share or not thread else None
+                _write((linker.forms(share), [(0, thread, self.batch)])) if share or not thread else None
                 for thread, share in enumerate(stage.shares)
             ]
 
@@ -144,13 +178,17 @@ class Program:
         block = -(-most // blocks)
         # A tensor that lives within one stage needs room for only a block of samples on each thread.
         scratch = {t: zeros(threads, block * t.stride) for t in tensors if not hasattr(t, "data")}
-        forms = _Linker(block, scratch, owned).forms(stage.calls)
+        preamble, calls, ending = map(
+            _Linker(block, scratch, owned).forms, (stage.preamble, stage.calls, stage.ending)
+        )
         shares: list[Array | None] = []
         for thread in range(threads):
             start, stop = (-(-self.batch * t // threads) for t in (thread, thread + 1))
-            shares.append(
-                _write(forms, [(i, thread, min(block, stop - i)) for i in range(start, stop, block)])
+            own, once = (
+                [(i, thread, min(block, stop - i)) for i in range(start, stop, block)],
+                [(0, thread, 0)],
             )
+            shares.append(_write((preamble, once), (calls, own), (ending, once)))
         return shares
 
 
@@ -177,9 +215,9 @@ class _Linker:
             return [argument.data, *self._table(argument.rows), *self._table(argument.columns)]
         return list(argument) if type(argument) is tuple else [argument]
 
-    def _table(self, table: Array | Repeated | Word) -> tuple[Array | Word, int | Word]:
-        if isinstance(table, Word):
-            return table, Word(samples=1)
+    def _table(self, table: Array | Repeated | Counted) -> tuple[Array, int | Word]:
+        if isinstance(table, Counted):
+            return table.table, COUNTED
         if not isinstance(table, Repeated):
             return np.ascontiguousarray(table, np.int32), len(table)
         check_size(self.block * len(table.offsets))
@@ -201,9 +239,10 @@ class _Linker:
         return (word.cells if isinstance(word, Stream) else word).ctypes.data, 0, 0, 0
 
 
-def _write(forms: Array, blocks: list[tuple[int, int, int]]) -> Array:
-    """The calls for each block, given as (first sample, thread, samples), and a closing zero."""
-    return np.append(np.array([(1, *block) for block in blocks], np.int64) @ forms.T, 0)
+def _write(*parts: tuple[Array, list[tuple[int, int, int]]]) -> Array:
+    """Each part's calls for each of its blocks, given as (first sample, thread, samples). A zero closes them."""
+    words = [np.array([(1, *block) for block in blocks], np.int64) @ forms.T for forms, blocks in parts]
+    return np.concatenate([*words, [0]], axis=None)
 
 
 def _flatten(arguments: tuple[Any, ...]) -> Iterator[Any]:

@@ -1,8 +1,9 @@
-"""The heart of the matrix product: a tile of sums held in registers, spelled out for each tile shape.
+"""Tiles of vectors held in registers: the heart of the product, the transposition and Winograd's transforms.
 
 This is LLVM rather than Numba because the shapes must be unrolled, and Numba would take seconds over each.
 """
 
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,9 +11,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from cifre.engine.host import LANES, REGISTERS
-from cifre.engine.vectors import I64, VECTOR, broadcast, call_llvm, vector_at
+from cifre.engine.vectors import BITS, I64, VECTOR, broadcast, call_llvm, vector_at
 
 TALLEST = (0, 8, 6, 6, 6) if REGISTERS == 32 else (0, 8, 6, 4)
 """The most rows that a tile of each width, in vectors, can have without spilling registers."""
@@ -28,10 +30,7 @@ def multiply_tiles(_: Any, height: Any, count: Any, a: Any, b: Any, c: Any, bias
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         height, count, *matrices, bias, factors = arguments
-        a, b, c = (
-            SimpleNamespace(**dict(zip(kind.fields, cgutils.unpack_tuple(builder, matrix), strict=True)))
-            for kind, matrix in zip(signature.args[2:5], matrices, strict=True)
-        )
+        a, b, c = (_fields(builder, signature.args[2], matrix) for matrix in matrices)
         keep, gain = cgutils.unpack_tuple(builder, factors)
         done = builder.append_basic_block("done")
         shapes = builder.switch(builder.add(builder.mul(height, I64(WIDEST * LANES)), b.width), done)
@@ -48,7 +47,40 @@ def multiply_tiles(_: Any, height: Any, count: Any, a: Any, b: Any, c: Any, bias
     return types.void(types.int64, types.int64, a, b, c, bias, types.UniTuple(types.float32, 2)), emit
 
 
-class _Tile:
+class _Emitter:
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def offset(self, table: Any, index: Any) -> Any:
+        return self.builder.sext(self.builder.load(self.builder.gep(table, [index])), I64)
+
+    def row(self, matrix: Any, index: Any) -> tuple[Any, Any]:
+        """A row's offset, and whether there is such a row: one past the end or at -1 is padding."""
+        builder = self.builder
+        listed = builder.icmp_signed("<", index, matrix.height)
+        offset = self.offset(matrix.rows, builder.select(listed, index, I64(0)))
+        return offset, builder.and_(listed, builder.icmp_signed(">=", offset, I64(0)))
+
+    def follow(self, data: Any, table: Any, index: Any) -> Any:
+        return self.builder.gep(data, [self.offset(table, index)])
+
+    def load(self, pointer: Any, offset: Any) -> Any:
+        return self.builder.load(vector_at(self.builder, pointer, offset), align=4)
+
+    def fma(self, x: Any, y: Any, z: Any) -> Any:
+        return call_llvm(self.builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, x, y, z)
+
+    def combine(self, weights: Iterable[float], vectors: Iterable[Any]) -> Any:
+        """The weighted sum, with no work for the weights of zero and a 1 put first to save a product."""
+        terms = sorted(zip(weights, vectors, strict=True), key=lambda term: term[0] != 1)
+        result = VECTOR([-0.0] * LANES)
+        for weight, vector in terms:
+            if weight:
+                result = self.fma(VECTOR([float(weight)] * LANES), vector, result)
+        return result
+
+
+class _Tile(_Emitter):
     def __init__(self, builder: Any, height: int, width: int) -> None:
         self.builder, self.height = builder, height
         self.columns = [I64(j * LANES) for j in range(width)]
@@ -94,17 +126,69 @@ class _Tile:
                     value = self.fma(self.load(column, row), broadcast(builder, keep), value)
                 builder.store(value, vector_at(builder, column, row), align=4)
 
-    def offset(self, table: Any, index: Any) -> Any:
-        return self.builder.sext(self.builder.load(self.builder.gep(table, [index])), I64)
 
-    def follow(self, data: Any, table: Any, index: Any) -> Any:
-        return self.builder.gep(data, [self.offset(table, index)])
+def sandwich(matrix: NDArray[Any], onto: str | None = None) -> Any:
+    """Make `f(x, y, row, offset, bias)`, which sets y = matrix @ x @ matrix.T, on top of `bias` or `target`.
 
-    def load(self, pointer: Any, offset: Any) -> Any:
-        return self.builder.load(vector_at(self.builder, pointer, offset), align=4)
+    Here x and y are square grids of vectors: the columns of one row of a `Matrix`, from `offset` on.
+    """
 
-    def fma(self, x: Any, y: Any, z: Any) -> Any:
-        return call_llvm(self.builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, x, y, z)
+    @intrinsic
+    def apply(_: Any, x: Any, y: Any, row: Any, offset: Any, bias: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            code, (row, offset, bias), size = _Emitter(builder), arguments[2:], matrix.shape[1]
+            x, y = (_fields(builder, signature.args[0], grid) for grid in arguments[:2])
+            source, target = (builder.gep(code.follow(m.data, m.rows, row), [offset]) for m in (x, y))
+            halves = []
+            for i in range(size):
+                line = [code.load(source, code.offset(x.columns, I64(i * size + j))) for j in range(size)]
+                halves.append([code.combine(weights, line) for weights in matrix])
+            for j, column in enumerate(zip(*halves, strict=True)):
+                for i, weights in enumerate(matrix):
+                    at, value = (
+                        code.offset(y.columns, I64(i * len(matrix) + j)),
+                        code.combine(weights, column),
+                    )
+                    if onto:
+                        value = builder.fadd(value, bias if onto == "bias" else code.load(target, at))
+                    builder.store(value, vector_at(builder, target, at), align=4)
+            return context.get_dummy_value()
+
+        return types.void(x, y, types.int64, types.int64, bias), emit
+
+    return apply
+
+
+@intrinsic
+def transpose_tile(_: Any, source: Any, target: Any, top: Any, left: Any, add: Any) -> Any:
+    """Copy or add one square of LANES vectors, from (top, left) in `source` to (left, top) in `target`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        code, (top, left, add) = _Emitter(builder), arguments[2:]
+        source, target = (_fields(builder, signature.args[0], matrix) for matrix in arguments[:2])
+        x, y = code.follow(source.data, source.columns, left), code.follow(target.data, target.columns, top)
+        lines = []
+        for i in range(LANES):
+            row, exists = code.row(source, builder.add(top, I64(i)))
+            lines.append(
+                builder.select(exists, code.load(x, builder.select(exists, row, I64(0))), VECTOR(None))
+            )
+        half = LANES // 2
+        zips = [BITS([start + i // 2 + i % 2 * LANES for i in range(LANES)]) for start in (0, half)]
+        for _ in range(half.bit_length()):  # each perfect shuffle moves one bit from row number to lane
+            lines = [builder.shuffle_vector(lines[i], lines[half + i], z) for i in range(half) for z in zips]
+        for j, line in enumerate(lines):
+            row, exists = code.row(target, builder.add(left, I64(j)))
+            with builder.if_then(exists, likely=True):
+                value = builder.select(add, builder.fadd(line, code.load(y, row)), line)
+                builder.store(value, vector_at(builder, y, row), align=4)
+        return context.get_dummy_value()
+
+    return types.void(source, target, types.int64, types.int64, types.boolean), emit
+
+
+def _fields(builder: Any, kind: Any, value: Any) -> SimpleNamespace:
+    return SimpleNamespace(**dict(zip(kind.fields, cgutils.unpack_tuple(builder, value), strict=True)))
 
 
 def _forbid_unrolling(builder: Any, index: ir.PhiInstr) -> None:

@@ -72,6 +72,12 @@ def align(program: Program, x: Tensor) -> Tensor:
     return y
 
 
+def add(program: Program, x: Tensor, y: Tensor) -> Tensor:
+    result = x.like()
+    program.each(units.add, per_sample(x.stride), x, y, result)
+    return result
+
+
 def _rows(frame: Tensor, inner: Tensor, margins: Pair) -> View:
     corner = (margins[0] * frame.width + margins[1]) * frame.pitch
     rows = Repeated(corner + grid((inner.height, frame.width * frame.pitch)), frame.stride)

@@ -12,7 +12,7 @@ from cifre.engine.kernels import units
 from cifre.engine.kernels.normalising import EPSILON
 from cifre.engine.linear import linear
 from cifre.engine.memory import Array, Tensor, check_size
-from cifre.engine.windows import Gradient, Pair, PooledGradient, Pooling, Window, align, dense
+from cifre.engine.windows import Gradient, Pair, PooledGradient, Pooling, Window, add, align, dense
 from cifre.errors import SettingError
 from cifre.nn.parameters import Exposed, Parameter
 from cifre.nn.passes import Backward, Layer, Pass, Shape
@@ -202,17 +202,12 @@ class Residual(Layer):
                 f"a residual branch must keep its input's shape {x.shape}, not give {branch.shape}"
             )
 
-        def add(u: Tensor, v: Tensor) -> Tensor:
-            result = x.like()
-            p.program.each(units.add, per_sample(x.stride), u, v, result)
-            return result
-
         def backward(gradient: Gradient) -> Tensor | None:
             dy = dense(gradient)
             through = branch_backward(dy)
-            return add(dy, dense(through)) if through and x.needs_gradient else None
+            return add(p.program, dy, dense(through)) if through and x.needs_gradient else None
 
-        return add(x, branch), backward
+        return add(p.program, x, branch), backward
 
 
 def _brief(sizes: Pair) -> int | Pair:

@@ -1,19 +1,19 @@
 """Runs a network forward over any number of samples, from any number of threads."""
 
-import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cifre.engine.arguments import before_block, per_sample, private
 from cifre.engine.kernels import samples
-from cifre.engine.memory import LINE, Array, Tensor, zeros
+from cifre.engine.memory import LINE, Array, Tensor, Weights, zeros
 from cifre.engine.program import CACHED_FLOATS, Program
 from cifre.nn.feeds import Feed, Scorer
 from cifre.nn.inputs import BRIGHTEST_PIXEL, Inputs
-from cifre.nn.layers import BatchNorm
+from cifre.nn.layers import BatchNorm, Conv
 from cifre.nn.losses import Loss
 from cifre.nn.passes import Layer, Pass, Shape, walk
 from cifre.nn.rewrites import fold_batch_norm, pool_first
@@ -25,81 +25,44 @@ PLANS_KEPT = 64
 """For each calling thread: pictures of many widths each need their own."""
 
 
-class Plan:
-    """The program for one batch size and input shape. With a `scoring`, it also adds up the cost."""
-
-    def __init__(
-        self,
-        layers: Sequence[Layer],
-        shape: Shape,
-        dtype: DTypeLike,
-        batch: int,
-        threads: int,
-        scoring: tuple[Loss, Shape] | None,
-    ) -> None:
-        program = Program(batch, threads)
-        self.feed, self.peaks = Feed(program, shape, dtype), zeros(threads, LINE // 4)
-        x, p = self.feed.tensor, Pass(program)
-        if dtype != np.uint8:
-            program.each(samples.note_peak, per_sample(x.stride), x, private(self.peaks))
-        z, _ = p.run(layers[:-1], x)
-        a, _ = p.run(layers[-1:], z)
-        self.output_shape, self.results = a.shape, program.stream(np.float32, batch * a.pixels * a.channels)
-        rows = before_block(a.pixels), per_sample(a.pixels), a.channels, a.pitch
-        program.each(samples.deliver, rows, a, self.results)
-        self.scorer = scoring and Scorer(program, scoring[0], z if scoring[0].head else a, a, scoring[1])
-        [self.routine] = program.link()
-
-
 class Predictor:
     """Holds the layers in their quickest form, and each calling thread's own plans."""
 
     def __init__(self, layers: Sequence[Layer], loss: Loss, inputs: Inputs) -> None:
         self.layers, self.loss, self.inputs = pool_first(fold_batch_norm(layers)), loss, inputs
+        self.derived: dict[Weights, Weights] = {}
         every = [layer for _, layer in walk(layers)]
-        copied = any(isinstance(layer, BatchNorm) for layer in every)
-        self._copied = [parameter for layer in every for parameter in layer.parameters.values()] * copied
-        self._versions = [parameter.version for parameter in self._copied]
+        copies = any(isinstance(layer, BatchNorm | Conv) for layer in every)  # folded or transformed weights
+        self._watched = [parameter for layer in every for parameter in layer.parameters.values()] * copies
+        self._versions = [parameter.version for parameter in self._watched]
+        self._measures: dict[Shape, tuple[Shape, int]] = {}
         self._local = threading.local()
-        self.measure = functools.lru_cache(1024)(self._measure)
 
     def is_stale(self) -> bool:
-        return self._versions != [parameter.version for parameter in self._copied]
+        return bool(self._watched) and self._versions != [parameter.version for parameter in self._watched]
 
     def run(
         self, x: Array, threads: int, targets: Targets | None = None, target_shape: Shape | None = None
     ) -> tuple[Array, float]:
         """The outputs for prepared samples and, given their targets, the total cost."""
         shape = x.shape[1:]
-        output_shape, block = self.measure(shape)
+        output_shape, block = self._measures.get(shape) or self._measure(shape)
         outputs, cost = np.empty((len(x), *output_shape), np.float32), 0.0
         for start, stop, batch in _portions(len(x), block * threads):
-            plan, order = self._plans()(shape, x.dtype, batch, threads, target_shape), np.arange(start, stop)
-            plan.feed.choose(x, order)
-            plan.results.feed(outputs[start:stop])
+            plan, order = self.plan(shape, x.dtype, batch, threads, target_shape), np.arange(start, stop)
             if plan.scorer and targets:
                 plan.scorer.choose(targets, order)
-            plan.routine.run((stop - start) // batch)
-            plan.feed.source.release()
-            plan.results.release()
+            plan.run(x, order, outputs[start:stop])
             cost += plan.scorer.total() if plan.scorer else 0
-            if x.dtype != np.uint8:
-                self._check_peaks(plan.peaks, x)
         return outputs, cost
 
-    def _check_peaks(self, peaks: Array, x: Array) -> None:
-        """The kernel has seen every value already, so NumPy need only look when there is something to find."""
-        seen = peaks[:, :2].tolist()
-        peaks.fill(0)
-        if any(poison != 0 or (self.inputs.pixels and peak > BRIGHTEST_PIXEL) for peak, poison in seen):
-            self.inputs.check_values(x)
-
-    def _plans(self) -> Callable[..., Plan]:
-        if not hasattr(self._local, "plans"):
-            self._local.plans = functools.lru_cache(PLANS_KEPT)(
-                functools.partial(_plan, self.layers, self.loss)
-            )
-        return self._local.plans
+    def plan(self, *key: Any) -> "Plan":
+        plans = vars(self._local)
+        if key not in plans:
+            if len(plans) >= PLANS_KEPT:
+                del plans[next(iter(plans))]
+            plans[key] = Plan(self, *key)
+        return plans[key]
 
     def _measure(self, shape: Shape) -> tuple[Shape, int]:
         """The output's shape, and how many samples a thread should take at a time."""
@@ -107,19 +70,55 @@ class Predictor:
         output, _ = p.run(self.layers, Tensor(*shape))
         floats = sum(tensor.stride for tensor in p.activations.values())
         weights = sum(w.data.size for _, layer in walk(self.layers) for w in layer.parameters.values())
-        return output.shape, min(max(2 * max(CACHED_FLOATS, weights) // floats, 1), LARGEST_BLOCK)
+        block = min(max(4 * max(CACHED_FLOATS, weights) // floats, 1), LARGEST_BLOCK)
+        return self._measures.setdefault(shape, (output.shape, block))
 
 
-def _plan(
-    layers: list[Layer],
-    loss: Loss,
-    shape: Shape,
-    dtype: DTypeLike,
-    batch: int,
-    threads: int,
-    target: Shape | None,
-) -> Plan:
-    return Plan(layers, shape, dtype, batch, threads, (loss, target) if target else None)
+class Plan:
+    """The program for one batch size and input shape. With a `target` shape, it also adds up the cost."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        shape: Shape,
+        dtype: DTypeLike,
+        batch: int,
+        threads: int,
+        target: Shape | None,
+    ) -> None:
+        program, layers, loss = (
+            Program(batch, threads, derived=predictor.derived),
+            predictor.layers,
+            predictor.loss,
+        )
+        self.batch, self.inputs, self.feed = batch, predictor.inputs, Feed(program, shape, dtype)
+        x, p = self.feed.tensor, Pass(program)
+        self.peaks = None if dtype == np.uint8 else zeros(threads, LINE // 4)
+        if self.peaks is not None:
+            program.each(samples.note_peak, per_sample(x.stride), x, private(self.peaks))
+        z, _ = p.run(layers[:-1], x)
+        a, _ = p.run(layers[-1:], z)
+        self.results = program.stream(np.float32, batch * a.pixels * a.channels)
+        rows = before_block(a.pixels), per_sample(a.pixels), a.channels, a.pitch
+        program.each(samples.deliver, rows, a, self.results)
+        self.scorer = target and Scorer(program, loss, z if loss.head else a, a, target)
+        [self.routine] = program.link()
+
+    def run(self, x: Array, order: Array, outputs: Array) -> None:
+        self.feed.choose(x, order)
+        self.results.feed(outputs)
+        self.routine.run(len(order) // self.batch)
+        self.feed.source.release()
+        self.results.release()
+        self.check(x)
+
+    def check(self, x: Array) -> None:
+        """A kernel has seen every value already, so NumPy need only look when there is something to find."""
+        if self.peaks is not None:
+            seen = self.peaks[:, :2].tolist()
+            if any(poison != 0 or (self.inputs.pixels and peak > BRIGHTEST_PIXEL) for peak, poison in seen):
+                self.peaks.fill(0)
+                self.inputs.check_values(x)
 
 
 def _portions(count: int, batch: int) -> Iterator[tuple[int, int, int]]:

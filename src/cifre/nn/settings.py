@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from cifre.engine.host import cores
+from cifre.engine.routine import MOST_THREADS
 from cifre.errors import SettingError
 
 T = TypeVar("T")
@@ -72,4 +73,4 @@ def fill(what: str, kind: type[T], settings: Any) -> T:
 
 def thread_count(threads: int | None) -> int:
     """Small networks gain nothing from more threads than the default's cap."""
-    return min(cores(), 8) if threads is None else whole("threads", threads, most=256)
+    return min(cores(), 8) if threads is None else whole("threads", threads, most=MOST_THREADS)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from cifre.nn.network import Network
 
 PLANS_KEPT = 16
+UPDATE_CYCLES = 8
+"""What an optimiser spends on one vector of weights."""
 
 
 @dataclass
@@ -109,8 +111,12 @@ class Plan:
         network, optimizer = method.network, method.optimizer
         self.program = program = Program(batch, stepper.threads, keep=stepper.inspect)
         self.gain, self.clock = program.stream(np.float32), program.stream(np.int64)
-        plain = not (optimizer.slots or optimizer.l1 or stepper.inspect)
-        gradients = Gradients(stepper.buffers, stepper.threads, self.gain if plain else None, optimizer.l2)
+        self._slots, self._optimizer = stepper.slots, optimizer
+        gradients = Gradients(stepper.buffers, stepper.threads)
+        if not stepper.inspect:
+            gradients.update = self._update
+            if not optimizer.slots and not optimizer.l1:
+                gradients.gain, gradients.decay = self.gain, optimizer.l2
         self.p = p = Pass(program, Learning(gradients, self.clock, np.random.default_rng(method.seed)))
         pause = program.cut if stepper.inspect else lambda: None
         layers = network.layers if stepper.inspect else pool_first(network.layers)
@@ -126,30 +132,37 @@ class Plan:
         backward(self.scorer.delta)
         program.catch_up()
         pause()
-        self._update(stepper, gradients)
+        self._finish(gradients, method.average, consume=not stepper.inspect)
         self.routines = program.link()
 
     def pace(self, rates: Array, clock: int) -> None:
         self.gain.feed(np.negative(rates, dtype=np.float32))
         self.clock.feed(np.arange(clock, clock + len(rates)))
 
-    def _update(self, stepper: EngineStepper, gradients: Gradients) -> None:
-        optimizer, average, program = stepper.method.optimizer, stepper.method.average, self.program
-        for parameter, slots in stepper.slots.items():
-            vectors = parameter.data.size // LANES
-            threads = program.threads if 8 * vectors > WORTH_SHARING / 4 else 1
+    def _finish(self, gradients: Gradients, average: float, consume: bool) -> None:
+        """Update the weights whose gradients have waited for the whole batch, and move the averages."""
+        program = self.program
+        for weights, slots in self._slots.items():
+            vectors = weights.data.size // LANES
+            threads = program.threads if UPDATE_CYCLES * vectors > WORTH_SHARING / 4 else 1
             for thread in range(threads):
                 part = slice(*(vectors * t // threads * LANES for t in (thread, thread + 1)))
-                w, penalised = parameter.data[part], parameter.penalised
-                if parameter in gradients.waiting:
-                    buffer = stepper.buffers[parameter]
-                    copies = len(buffer) if stepper.inspect else gradients.waiting[parameter]
-                    penalties = optimizer.l2 * penalised, optimizer.l1 * penalised
-                    gradient = buffer[0, part], copies, buffer.shape[1], not stepper.inspect, *penalties
-                    kernel, own = optimizer.rule(
-                        [slots[s][part] for s in optimizer.slots], self.clock, penalised
-                    )
-                    program.last(thread, Call(kernel, (w.size, w, gradient, self.gain, own)), w.size / 2)
+                w, cycles = weights.data[part], UPDATE_CYCLES * vectors / threads
+                if weights in gradients.waiting:
+                    # The manual loop may add up batches of several sizes, which use different rows.
+                    copies = gradients.buffers[weights][
+                        : gradients.waiting[weights] if consume else None, part
+                    ]
+                    program.last(thread, self._update(weights, part, copies, consume), cycles)
                 if average:
                     arguments = w.size, w, slots["average"][part], self.clock, average
-                    program.last(thread, Call(updates.average, arguments), w.size / 8)
+                    program.last(thread, Call(updates.average, arguments), cycles / 4)
+
+    def _update(self, weights: Weights, part: slice, gradient: Array, consume: bool = False) -> Call:
+        """The optimiser's step on a part of the weights, by a gradient or the sum of several rows of one."""
+        optimizer, penalised, rows = self._optimizer, weights.penalised, np.atleast_2d(gradient)
+        penalties = optimizer.l2 * penalised, optimizer.l1 * penalised
+        source = rows, len(rows), rows.strides[0] // rows.itemsize, consume, *penalties
+        slots = [self._slots[weights][name][part] for name in optimizer.slots]
+        kernel, own = optimizer.rule(slots, self.clock, penalised)
+        return Call(kernel, (part.stop - part.start, weights.data[part], source, self.gain, own))

@@ -19,37 +19,42 @@ from cifre.engine.atomics import (
 from cifre.engine.compiler import inline, kernel
 from cifre.engine.vectors import Words
 
-CLOSED, IDLE, BUSY = 0, 1, 2
+IDLE, BUSY = 0, 1
 """What a mailbox holds when it does not hold a share's address."""
-MAILBOX = 16
-"""Words from one mailbox to the next: two cache lines, as processors fetch them in pairs."""
+PRESENT, MAILBOX = 8, 16
+"""Words from a mailbox to the flag that says it has a helper, and to the next mailbox two cache lines on."""
 PATIENCE = 200
 """Pauses before a waiting thread offers its core to others."""
+LINGERING = 5000
+"""Waits before a helper leaves once no run is on: about a millisecond, which bridges the gap between runs."""
 
 
 @kernel
 def lead(
     steps: int, plan: Words, stages: int, threads: int, mailboxes: Words, streams: Words, stream_count: int
 ) -> None:
-    """`plan[stage, thread]` is the address of a share, or 0; `streams` holds (address, stride) pairs."""
+    """`plan[stage, thread]` is the address of a share, or 0; `streams` holds (address, stride) pairs.
+
+    The leader's own mailbox says whether a run is on.
+    """
     mode = float_mode()
     set_float_mode(mode | FLUSH_DENORMALS)
+    release(mailboxes, BUSY)
     for _ in range(steps):
         for stage in range(stages):
             _run_stage(plan + stage * threads, threads, mailboxes)
         for i in range(stream_count):
             streams[2 * i] += streams[2 * i + 1]
-    for thread in range(1, threads):
-        release(mailboxes + thread * MAILBOX, CLOSED)
+    release(mailboxes, IDLE)
     set_float_mode(mode)
 
 
 @kernel
-def assist(mailbox: Words) -> None:
+def assist(mailboxes: Words, thread: int) -> None:
     mode = float_mode()
     set_float_mode(mode | FLUSH_DENORMALS)
-    waited, share = 0, IDLE
-    while share != CLOSED:
+    mailbox, waited = mailboxes + thread * MAILBOX, 0
+    while waited < LINGERING or acquire(mailboxes) == BUSY:
         share = acquire(mailbox)
         if share > BUSY and compare_and_swap(mailbox, share, BUSY):
             _run_share(share)
@@ -57,6 +62,7 @@ def assist(mailbox: Words) -> None:
             waited = 0
         else:
             waited = _wait(waited)
+    release(mailbox + PRESENT, 0)
     set_float_mode(mode)
 
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from cifre.engine.compiler import inline, kernel, training_kernel
 from cifre.engine.host import LANES
-from cifre.engine.tiles import TALLEST, multiply_tiles
-from cifre.engine.vectors import Floats, FloatStream, Ints, load, store
+from cifre.engine.tiles import TALLEST, multiply_tiles, transpose_tile
+from cifre.engine.vectors import Floats, FloatStream, Ints, load, splat, store, where
 
 SLAB = 8192
 """Floats of the right operand that one sweep over the rows uses: what stays in the first-level cache."""
+COUNTED = -1
+"""In place of a table's length: an earlier kernel has put the length just before the table."""
 
 
 class Matrix(NamedTuple):
@@ -23,30 +25,52 @@ class Matrix(NamedTuple):
     width: int
 
 
+class Batch(NamedTuple):
+    """How many products to make, and how far on each one's a, b and c lie from the last one's."""
+
+    products: int
+    a: int
+    b: int
+    c: int
+
+
 @inline
-def _part(m: Matrix, top: int, left: int, width: int) -> Matrix:
-    return Matrix(m.data, m.rows + top, m.height - top, m.columns + left, width)
+def _part(m: Matrix, offset: int, top: int, left: int, width: int) -> Matrix:
+    return Matrix(m.data + offset, m.rows + top, m.height - top, m.columns + left, width)
 
 
 @kernel
 def product(
-    a: Matrix, b: Matrix, c: Matrix, bias: Floats, zeros: Floats, keep: float, gain: FloatStream, decay: float
+    a: Matrix,
+    b: Matrix,
+    c: Matrix,
+    batch: Batch,
+    bias: Floats,
+    zeros: Floats,
+    keep: float,
+    gain: FloatStream,
+    decay: float,
 ) -> None:
     """c = keep * c + gain * (a @ b + bias + decay * c), where b is one tile wide."""
-    factor = gain[0][0]
-    kept = np.float32(keep + factor * decay)
+    height, width = (
+        a.rows[-1] if a.height == COUNTED else a.height,
+        a.columns[-1] if a.width == COUNTED else a.width,
+    )
+    a = Matrix(a.data, a.rows, height, a.columns, width)
     tiles = max(1, -(-a.height // TALLEST[b.width // LANES]))
     short, taller = divmod(a.height, tiles)  # even heights: a lone last row would run at a quarter speed
     slabs = max(1, a.width * b.width // SLAB)
-    for slab in range(slabs):
-        k = a.width * slab // slabs
-        depth = a.width * (slab + 1) // slabs - k
-        top, height, count = 0, short + 1, taller
-        while top < a.height:
-            left, right, result = _part(a, top, k, depth), _part(b, k, 0, b.width), _part(c, top, 0, c.width)
-            multiply_tiles(height, count, left, right, result, bias, (kept, factor))
-            top, height, count = top + height * count, short, tiles - taller
-        bias, kept = zeros, np.float32(1)
+    slab = -(-a.width // slabs)
+    for n in range(batch.products):
+        start, factors = bias, (np.float32(keep + gain[0][0] * decay), gain[0][0])
+        for k in range(0, a.width, slab):
+            top, height, count = 0, short + 1, taller
+            while top < a.height:
+                left = _part(a, n * batch.a, top, k, min(slab, a.width - k))
+                right, result = _part(b, n * batch.b, k, 0, b.width), _part(c, n * batch.c, top, 0, c.width)
+                multiply_tiles(height, count, left, right, result, start, factors)
+                top, height, count = top + height * count, short, tiles - taller
+            start, factors = zeros, (np.float32(1), factors[1])
 
 
 @kernel
@@ -62,10 +86,23 @@ def copy_rows(source: Matrix, target: Matrix) -> None:
 
 
 @training_kernel
-def copy(source: Matrix, target: Matrix, add: int) -> None:
-    """Copy or add any matrix onto any other, in strips so that a transposition stays in the cache."""
-    for left in range(0, source.width, 16):
-        for i in range(source.height):
-            x, y = source.data + source.rows[i], target.data + target.rows[i]
-            for j in range(left, min(left + 16, source.width)):
-                y[target.columns[j]] = x[source.columns[j]] + (y[target.columns[j]] if add else np.float32(0))
+def transpose(source: Matrix, target: Matrix, add: int) -> None:
+    """Copy or add source.T to the target. Columns come in whole vectors, and a row at -1 is padding."""
+    for top in range(0, source.height, LANES):
+        for left in range(0, target.height, LANES):
+            transpose_tile(source, target, top, left, add != 0)
+
+
+@training_kernel
+def list_live(a: Matrix, size: int, rows: Ints, seen: Floats, live_columns: Ints, live_rows: Ints) -> None:
+    """List the columns of `a` that are not all zero, and the `rows` that they multiply, each behind its count."""
+    for j in range(0, size, LANES):
+        top = splat(0)
+        for i in range(a.height):
+            top = where(load(a.data, a.rows[i] + j) == 0, top, 1)
+        store(seen, j, top)
+    count = 0
+    for k in range(a.width):
+        live_columns[count], live_rows[count] = a.columns[k], rows[k]
+        count += seen[a.columns[k]] != 0
+    live_columns[-1] = live_rows[-1] = max(count, 1)  # an empty product would not even add its bias

@@ -53,6 +53,7 @@ def convolve_winners(
     dx: Floats,
     strips: Ints,
     vectors: int,
+    run: int,
     dy: Floats,
     winners: Floats,
     channels: int,
@@ -66,11 +67,12 @@ def convolve_winners(
 
     `windows` gives, for each place in each pooling window, the start of the input patch that made it, and
     `strips` the offset of each vector in a patch. `w` and `dw` have one row of such vectors a channel.
+    It goes through all the channels for each `run` of windows.
     """
     x = windows.data
-    for channel in range(channels):
-        count = 0
-        for i in range(windows.height):
+    for job in range(-(-windows.height // run) * channels):
+        top, channel, count = job // channels * run, job % channels, 0
+        for i in range(top, min(top + run, windows.height)):
             gradients[count] = dy[i * pitch + channel]
             origins[count] = windows.rows[i] + windows.columns[int(winners[i * pitch + channel])]
             count += gradients[count] != 0  # behind a ReLU about half are zero

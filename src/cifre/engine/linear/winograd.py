@@ -1,0 +1,140 @@
+"""Plans a 3x3 convolution of stride 1 as 36 small products between Winograd's transforms."""
+
+import numpy as np
+
+from cifre.engine.arguments import Repeated, View, Word, per_sample, private
+from cifre.engine.gradients import Gradients, Sink, view
+from cifre.engine.kernels import matrices, units, winograd
+from cifre.engine.linear import products
+from cifre.engine.linear.base import Linear
+from cifre.engine.linear.products import Batch, add_product, add_rows, multiply
+from cifre.engine.memory import LINE, Array, Tensor, Weights, grid, padded, zeros
+from cifre.engine.program import Call, Program
+from cifre.engine.windows import Gradient, Pair, Window, crop, dense, pad
+
+CELLS = 36
+INPUT_TILES, OUTPUT_TILES = Window((6, 6), (4, 4)), Window((4, 4), (4, 4))
+TRANSFORM_CYCLES = 12
+"""For one channel of one tile, going in or coming out, its trips through memory included."""
+WEIGHT_TILES = 6
+"""Transforming the weights costs about as much as the products of this many tiles."""
+
+
+def is_faster(program: Program, a: Tensor, window: Window, w: Weights) -> bool:
+    if (window.size, window.stride) != ((3, 3), (1, 1)) or not a.aligned:
+        return False
+    places = window.places(a.height, a.width)
+    tiles = int(np.prod(_tiles(places)))
+    pairs = products.cycles(a.channels * padded(w.width))
+    transforms = TRANSFORM_CYCLES * (padded(a.channels) + padded(w.width))
+    # A prediction's rounding must not depend on what else is in its batch.
+    overhead = WEIGHT_TILES * program.threads / program.batch if program.derived is None else 1
+    return (tiles + overhead) * CELLS * pairs + tiles * transforms < places[0] * places[1] * 9 * pairs
+
+
+class Winograd(Linear):
+    """`u`, `v` and `m` are the transformed weights, inputs and outputs: m = v @ u, cell by cell."""
+
+    def _forward(self) -> None:
+        program, w, z = self.program, self.w, self.output
+        self.tiles = _tiles(self.places)
+        self.spare = 4 * self.tiles[0] - self.places[0], 4 * self.tiles[1] - self.places[1]
+        self.cycles = products.cycles(
+            CELLS * self.tiles[0] * self.tiles[1] * self.a.channels * padded(w.width)
+        )
+        self.framed = pad(program, self.a, self.window.padding, self.spare)
+        self.u = self._transformed_weights()
+        m, whole = self._cells(w.width), Tensor(4 * self.tiles[0], 4 * self.tiles[1], w.width)
+        self._multiply(self._transformed_inputs(), self.u, m)
+        tiles = OUTPUT_TILES.over(whole, self.tiles)
+        program.each(winograd.transform_outputs, m.by_cell, tiles, m.depth, self.b.data)
+        self.output = crop(program, whole, z, (0, 0))
+
+    def backward(self, dz: Gradient, gradients: Gradients) -> Tensor | None:
+        program, a, w, u = self.program, self.a, self.w, self.u
+        errors, dm = dense(dz), self._cells(w.width)
+        tiles = OUTPUT_TILES.over(pad(program, errors, (0, 0), self.spare), self.tiles)
+        program.each(winograd.transform_errors, tiles, dm.by_cell, dm.depth)
+        # A.T has a row of ones, so that cell of each tile is the sum of its errors.
+        sums = dm.by_channel(padded(w.width), cell=7)
+        self._each(add_rows(sums, gradients.partial(self.b), w.panels))
+
+        v = self._transformed_inputs()  # again, as that is cheaper than keeping it
+        du = private(zeros(program.threads, u.data.size))
+        program.prepare(units.clear, u.data.size, du)
+        batch = Batch(CELLS, v.step, dm.step, a.channels * u.pitch)
+        factors = v.by_channel(a.channels).T, dm.by_channel(padded(w.width))
+        self._each(add_product(*factors, Sink(view(u, du)), u.panels, batch), self.cycles, u.data.size)
+        program.conclude(
+            winograd.add_weight_gradients,
+            _by_tap(u, CELLS, du),
+            _by_tap(w, 9, gradients.partial(w).view.data),
+            w.pitch,
+        )
+        if not a.needs_gradient:
+            return None
+
+        dv, da = self._cells(a.channels), self.framed.like()
+        self._multiply(dm, self._transposed_weights(), dv)
+        program.each(units.clear, per_sample(da.stride), da)
+        program.each(winograd.add_input_gradients, dv.by_cell, INPUT_TILES.over(da, self.tiles), dv.depth)
+        return crop(program, da, a, self.window.padding)
+
+    def _cells(self, channels: int) -> "_Cells":
+        return _Cells(self.tiles[0] * self.tiles[1], channels)
+
+    def _multiply(self, x: "_Cells", u: Weights, y: "_Cells") -> None:
+        batch = Batch(CELLS, x.step, x.channels * u.pitch, y.step)
+        calls = multiply(x.by_channel(x.channels), view(u), y.by_channel(y.depth), u.panels, batch=batch)
+        self._each(calls, self.cycles, u.data.size)
+
+    def _transformed_inputs(self) -> "_Cells":
+        v = self._cells(self.a.channels)
+        tiles = INPUT_TILES.over(self.framed, self.tiles)
+        self.program.each(winograd.transform_inputs, tiles, v.by_cell, v.depth)
+        return v
+
+    def _transformed_weights(self) -> Weights:
+        u = Weights(CELLS * self.a.channels, self.w.width)
+        return self.program.derive(self.w, u, _transform(self.w, u))
+
+    def _transposed_weights(self) -> Weights:
+        w, inputs = self.w, self.a.channels
+        flipped, u = Weights(9 * w.width, inputs), Weights(CELLS * w.width, inputs)
+        taps = zip(np.split(w.rows, 9), np.split(flipped.rows, 9), strict=True)
+        calls = [
+            Call(matrices.transpose, (view(w)._replace(rows=old), view(flipped)._replace(rows=new), False))
+            for old, new in taps
+        ]
+        self.program.first([*calls, _transform(flipped, u)], u.data.size / 2)
+        return u
+
+
+class _Cells:
+    """A tensor of tiles, each of 36 cells, each of `channels`."""
+
+    def __init__(self, tiles: int, channels: int) -> None:
+        self.channels = channels
+        self.depth = self.step = padded(channels)
+        pitch = CELLS * self.step + LINE // 4  # an odd number of cache lines spreads the tiles over the cache
+        self.tensor = Tensor(1, tiles, pitch, pitch)
+        self.rows = Repeated(grid((tiles, pitch)), self.tensor.stride)
+        self.by_cell = View(self.tensor, self.rows, grid((CELLS, self.step)))
+
+    def by_channel(self, count: int, cell: int = 0) -> View:
+        return View(self.tensor, self.rows, cell * self.step + grid((count, 1)))
+
+
+def _tiles(places: Pair) -> Pair:
+    return -(-places[0] // 4), -(-places[1] // 4)
+
+
+def _transform(w: Weights, u: Weights) -> Call:
+    return Call(winograd.transform_weights, (_by_tap(w, 9, w.data), _by_tap(u, CELLS, u.data), w.pitch))
+
+
+def _by_tap(w: Weights, taps: int, data: Array | Word) -> View:
+    """A row for each input channel of each panel, and a column for each tap."""
+    channels = w.height // taps
+    rows = grid((len(w.panels), w.height * w.pitch), (channels, w.pitch))
+    return View(data, rows, grid((taps, channels * w.pitch)))
