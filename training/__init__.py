@@ -1,0 +1,1 @@
+"""How the shipped line recogniser is made. Run `python -m training DATA`."""

@@ -1,0 +1,142 @@
+"""The mixture of real and synthetic samples that the line network learns from."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from cifre.reader.recogniser import Grey
+from training import shapes, texts
+from training.crops import Crop, load_crops
+from training.glyphs import Glyph
+from training.hands import Hand, load_hands, load_pen_numbers
+from training.paper import Studio
+from training.texts import Spellings
+from training.writing import Writer, Writing, struck_out
+
+Sample = tuple[Grey, Spellings]
+
+HAND_SHARES = {
+    "unipen": 33,
+    "pendigits": 14,
+    "drawn": 14,
+    "fine": 14,
+    "mnist": 6,
+    "kensanata": 8,
+    "bhmsds": 1.5,
+    "hwd": 1,
+    "optdigits": 0.5,
+    "script": 3,
+    "print": 5,
+}
+UNMARKED_ALLOWED = 0.6
+"""How often a weather cell may be read without its point. Always, and the network overlooks real commas."""
+MOST_REPEATS = 60
+"""Crops of one text kept from a real set, so that a common fee is not learnt by heart."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Everything that samples are made from. Nothing held back is in it."""
+
+    hands: dict[str, list[Hand]]
+    pen_numbers: list[tuple[str, Glyph]]
+    crops: dict[str, list[Crop]]
+
+
+def load_sources(train: Path) -> Sources:
+    crops: dict[str, list[Crop]] = {}
+    for name in ("registers", "weather", "wills", "words"):
+        crops[name], seen = [], Counter[str]()
+        for crop in load_crops(train / name):
+            seen[crop.text] += not crop.held_back
+            if not crop.held_back and seen[crop.text] <= MOST_REPEATS:
+                crops[name].append(crop)
+    return Sources(load_hands(train) | {"drawn": [Hand({})]}, load_pen_numbers(train), crops)
+
+
+class Sampler:
+    """An endless, seeded supply of crops with their right spellings."""
+
+    def __init__(self, sources: Sources, seed: int) -> None:
+        self.sources, self.random = sources, Random(seed)
+        self.studio = Studio(self.random)
+        self.shares: dict[Callable[[], Sample], float] = {
+            self._number: 68,
+            self._pen_number: 2.5,
+            partial(self._real, "registers"): 10,
+            partial(self._real, "weather"): 7,
+            partial(self._real, "wills"): 0.5,
+            partial(self._real, "words"): 2.5,
+            self._word: 3,
+            self._lettered_number: 1.5,
+            self._mark: 1.5,
+            self._strike_out: 1,
+            self._empty: 2.5,
+        }
+
+    def sample(self) -> Sample:
+        return self.random.choices(list(self.shares), list(self.shares.values()))[0]()
+
+    def _writer(self, *sources: str) -> Writer:
+        """A writer from one of `sources`, by default from any."""
+        random = self.random
+        source = random.choices(
+            sources or list(HAND_SHARES), None if sources else list(HAND_SHARES.values())
+        )[0]
+        return Writer(random.choice(self.sources.hands[source]), random, printed=source == "print")
+
+    def _photographed(self, writing: Writing | None, text: str) -> Sample:
+        def neighbour() -> Writing:
+            return self._writer("unipen").write(str(self.random.randint(1, 9999)))
+
+        return self.studio.photograph(writing, neighbour), texts.spellings(text)
+
+    def _number(self) -> Sample:
+        text = texts.number(self.random)
+        return self._photographed(self._writer().write(text), text)
+
+    def _pen_number(self) -> Sample:
+        text, glyph = self.random.choice(self.sources.pen_numbers)
+        return self._photographed(self._writer("drawn").write_whole(glyph), text)
+
+    def _lettered_number(self) -> Sample:
+        text = texts.lettered_number(self.random)
+        return self._photographed(self._writer("unipen", "unipen", "script", "print").write(text), text)
+
+    def _word(self) -> Sample:
+        text = texts.word(self.random)
+        drawable = set(text) <= {*shapes.LETTERS, *shapes.SIGNS}
+        writer = self._writer("script", "print", *["drawn"] * 3 * drawable)
+        return self._photographed(writer.write(text), text)
+
+    def _mark(self) -> Sample:
+        random = self.random
+        shape = random.choice(
+            shapes.MARKS + shapes.SIGNS["-"][:2] + shapes.SIGNS["—"][:1] + shapes.SIGNS["+"][:1]
+        )
+        return self._photographed(self._writer("drawn").write_whole(shapes.draw(shape, 0.05, random)), "xx")
+
+    def _strike_out(self) -> Sample:
+        text = str(self.random.randrange(10 ** self.random.randint(1, 4)))
+        writing = self._writer().write(text)
+        return self._photographed(struck_out(writing, self.random), "x" * (len(text) + 1))
+
+    def _empty(self) -> Sample:
+        return self._photographed(None, "")
+
+    def _real(self, name: str) -> Sample:
+        crop = self.random.choice(self.sources.crops[name])
+        text = crop.text
+        if name == "weather":  # labelled with a point whether the ink has a point, a comma or nothing
+            spellings: Spellings = (text, text.replace(".", ","))
+            if self.random.random() < UNMARKED_ALLOWED:
+                spellings += (text.replace(".", ""),)
+        elif name == "words":
+            spellings = texts.spellings(text)
+        else:  # closing marks and gaps were not labelled consistently
+            bare = text.rstrip(".,-")
+            spellings = tuple(dict.fromkeys([bare, bare + ".", text, bare.replace(" ", "")]))
+        return self.studio.rephotograph(crop.pixels), spellings

@@ -1,0 +1,225 @@
+"""Write a text in one hand: choose its glyphs, set them along a line, and ink them."""
+
+import math
+from dataclasses import dataclass, field
+from random import Random
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from training import shapes
+from training.glyphs import BITMAP_ROWS, Glyph, Points
+from training.hands import Hand
+
+SUBPIXEL_BITS = 4
+"""OpenCV draws at fixed-point coordinates."""
+OWN_SHAPES = 0.15
+"""The share of a recorded hand's digits that it writes in a drawn shape instead."""
+OWN_ONES = 0.4
+"""The same for the 1, whose long upstroke is common on the continent and rare in the recordings."""
+
+
+@dataclass
+class Writing:
+    """Ink in a frame where digits stand from y = 0 to 1. Each bitmap comes with its 2 x 3 placing."""
+
+    pen: float
+    strokes: list[Points] = field(default_factory=list)
+    bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
+
+    touches: list[Points] = field(default_factory=list)
+    """Points where the pen barely touched the paper."""
+    touch: float = 1.0
+    """The share of a stroke's darkness that a touch has."""
+
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom."""
+        points = self.strokes + self.touches
+        for bitmap, placing in self.bitmaps:
+            rows, columns = bitmap.shape
+            points.append(
+                np.array([[0, rows / 2, 1], [columns, rows / 2, 1], [0, 0, 1], [0, rows, 1]]) @ placing.T
+            )
+            points[-1][2:, 0] += placing[0, 0] * columns / 2
+        every = np.concatenate(points)
+        (left, top), (right, bottom) = every.min(axis=0) - self.pen / 2, every.max(axis=0) + self.pen / 2
+        return float(left), float(top), float(right), float(bottom)
+
+    def ink(self, canvas: NDArray[np.uint8], scale: float, x: float, y: float) -> None:
+        """Draw on `canvas`, `scale` pixels to a digit height, with the frame's origin at pixel `x`, `y`."""
+        origin = np.array([x, y], np.float32)
+        lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in self.strokes]
+        # A smoothed line comes out a pixel wider than it is asked to be.
+        thickness = max(round(self.pen * scale - 0.8), 1)
+        for touch in self.touches:
+            dot = np.repeat((touch * scale + origin) * 2**SUBPIXEL_BITS, 2, axis=0).astype(np.int32)
+            cv2.polylines(
+                canvas, [dot], False, (255 * self.touch,), max(thickness, 2), cv2.LINE_AA, SUBPIXEL_BITS
+            )
+        cv2.polylines(canvas, lines, False, (255,), thickness, cv2.LINE_AA, SUBPIXEL_BITS)
+        for bitmap, placing in self.bitmaps:
+            matrix = placing * scale
+            matrix[:, 2] += origin
+            np.maximum(canvas, cv2.warpAffine(bitmap, matrix, canvas.shape[::-1]), out=canvas)
+
+
+class Writer:
+    """A hand with the habits that it keeps through one line: slant, spacing, pen and forms of digits."""
+
+    def __init__(self, hand: Hand, random: Random, printed: bool = False) -> None:
+        self.hand, self.random, self.printed = hand, random, printed
+        self.pen = hand.pen or math.exp(random.uniform(math.log(0.05), math.log(0.16)))
+        self.forms: dict[str, str | None] = {}
+        self.cramped = not printed and random.random() < 0.4
+        if printed:
+            self.slant, self.gap = 0.0, random.uniform(0.05, 0.22)
+            self.breadth, self.unsteadiness, self.joining, self.zero_size = (
+                random.uniform(0.85, 1.1),
+                0.0,
+                0.0,
+                1.0,
+            )
+            return
+        self.slant = random.triangular(-0.3, 0.75, 0.08)
+        self.gap = random.triangular(-0.1, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
+        self.breadth = math.exp(random.gauss(0, 0.2))
+        self.unsteadiness = random.uniform(0.4, 1.5)
+        self.joining = random.choice([0, 0, 0, 0, 0.15, 0.5])
+        self.zero_size = random.uniform(0.55, 0.9) if random.random() < 0.35 else 1.0
+
+    def write(self, text: str) -> Writing:
+        """Set `text` from left to right."""
+        random, shake = self.random, self.unsteadiness
+        writing = Writing(self.pen)
+        x = rise = 0.0
+        size, shrinking = 1.0, 1 - abs(random.gauss(0, 0.03 * shake)) * min(4 / len(text), 1)
+        small_decimals = random.random() < 0.15 * shake
+        last = " "
+        for character in text:
+            if character == " ":
+                x += random.uniform(0.45, 1.0) + max(self.gap, 0)
+                last = character
+                continue
+            glyph = self._glyph(character)
+            height = size * math.exp(random.gauss(0, 0.08 * shake))
+            height *= self.zero_size if character == "0" and len(text) > 1 else 1
+            rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
+            top = rise + (1 - height) * (random.uniform(0.4, 1) if character.isdigit() else 1)
+            if character in "79534" and random.random() < 0.08 * shake:
+                top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail
+            breadth = self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size)
+            x += self._gap(last, character, glyph)
+            joined = last.isdigit() and character.isdigit() and self._joins(last, character)
+            if character in ".·" and self.cramped and glyph.strokes and random.random() < 0.6:
+                writing.touches.append(np.array([[x, top + height * glyph.strokes[0][0, 1]]]))
+            else:
+                self._place(writing, glyph, (x, top), (breadth, height), joined)
+            x += glyph.width * breadth
+            size *= shrinking * (0.75 if character in ".," and small_decimals and size > 0.8 else 1)
+            last = character
+        return self.slanted(writing, self.slant)
+
+    def write_whole(self, glyph: Glyph) -> Writing:
+        """Set a mark or a recorded number, which brings its own slant and spacing."""
+        writing = Writing(self.pen)
+        self._place(writing, glyph, (0, 0), (self.breadth, 1), joined=False)
+        return self.slanted(writing, self.slant / 3)
+
+    def slanted(self, writing: Writing, slant: float) -> Writing:
+        """Lean, tilt and gently warp the whole line."""
+        random = self.random
+        tilt = random.gauss(0, 0.012 + 0.035 * self.unsteadiness) * min(
+            5 / len(writing.strokes + writing.bitmaps), 1
+        )
+        matrix = np.array([[1, -slant], [tilt, 1]], np.float32)
+        waves = np.array([random.gauss(0, 3.5) for _ in range(4)], np.float32).reshape(2, 2)
+        swell = random.uniform(0, 0.045) * self.unsteadiness
+        strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
+        bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
+        touches = [touch @ matrix.T for touch in writing.touches]
+        return Writing(writing.pen, strokes, bitmaps, touches, random.uniform(0.55, 1))
+
+    def _glyph(self, character: str) -> Glyph:
+        random = self.random
+        if character not in self.forms:
+            self.forms[character] = self._form(character)
+        form = self.forms[character]
+        if form is None:
+            return random.choice(self.hand.glyphs.get(character) or self.hand.glyphs["x"])
+        wobble = 0.008 if character in ".·:" else 0.03 if character in shapes.SIGNS else 0.038
+        return shapes.draw(form, wobble * min(self.unsteadiness, 1.2), random)
+
+    def _form(self, character: str) -> str | None:
+        """The shape that this writer draws `character` in, or None to take it from the hand's samples."""
+        random = self.random
+        drawn = shapes.DIGITS.get(character) or shapes.SIGNS.get(character) or shapes.LETTERS.get(character)
+        if character in self.hand.glyphs:
+            share = OWN_ONES if character == "1" else OWN_SHAPES
+            if self.printed or not drawn or (character not in shapes.SIGNS and random.random() > share):
+                return None
+        return random.choice(drawn or random.choice(list(shapes.LETTERS.values())))
+
+    def _gap(self, last: str, character: str, glyph: Glyph) -> float:
+        random = self.random
+        gap = self.gap + random.gauss(0, 0.06 * self.unsteadiness)
+        if last in ".·,:-" or character in ".·,:-—=":
+            # Small signs need room to be seen, though a comma may tuck under its neighbours.
+            if self.cramped:
+                return random.uniform(-0.12, 0.08) if "," in (last, character) else random.uniform(0.02, 0.14)
+            least = -0.05 if "," in (last, character) else self.pen + 0.02
+            return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
+        if last == "1" or glyph.width < 0.25:
+            return max(gap, self.pen + 0.06)  # a bare stroke would vanish into its neighbour
+        if last == character == "0" and self.joining:
+            gap -= random.uniform(0, 0.2)  # a run of zeros becomes a chain
+        return (
+            gap - 0.15 * self.unsteadiness * ("/" in (last, character)) + self.pen * (not self.hand.pen) / 2
+        )
+
+    def _joins(self, last: str, character: str) -> bool:
+        """Whether the pen stays down, as it does above all between zeros."""
+        return self.random.random() < self.joining * (
+            2 if last == character == "0" else 0.7 if last in "0256" else 0.1
+        )
+
+    def _place(
+        self,
+        writing: Writing,
+        glyph: Glyph,
+        corner: tuple[float, float],
+        size: tuple[float, float],
+        joined: bool,
+    ) -> None:
+        lean, turn = (self.random.gauss(0, 0.07 * self.unsteadiness) for _ in range(2))
+        turn /= max(glyph.width, 1)
+        matrix = np.array([[size[0], -lean], [turn, size[1]]], np.float32)
+        offset = np.array([corner[0] + lean / 2, corner[1] - turn * glyph.width / 2], np.float32)
+        if glyph.bitmap is not None:
+            offset += matrix[:, 1] * glyph.top
+            writing.bitmaps.append((glyph.bitmap, np.column_stack([matrix / BITMAP_ROWS, offset])))
+            return
+        strokes = [stroke @ matrix.T + offset for stroke in glyph.strokes]
+        if joined and writing.strokes and not writing.bitmaps:
+            start, end = writing.strokes[-1][-1], strokes[0][0]
+            writing.strokes.append(np.stack([start, (start + end) / 2 + np.array([0.02, 0.05]), end]))
+        writing.strokes += strokes
+
+
+def struck_out(writing: Writing, random: Random) -> Writing:
+    """The writing scribbled over, crossed out, or struck through twice."""
+    left, top, right, bottom = writing.bounds()
+    left, right = left - 0.15, right + 0.15
+    kind = random.random()
+    if kind < 0.35:
+        turns = int((right - left) * random.uniform(3, 7)) + 3
+        lines = [[(left + (right - left) * i / turns, (top, bottom)[i % 2]) for i in range(turns + 1)]]
+    elif kind < 0.65:
+        turns = random.randint(3, 7)
+        lines = [[((left, right)[i % 2], 0.15 + 0.7 * i / turns) for i in range(turns + 1)]]
+    elif kind < 0.85:
+        lines = [[(left, top), (right, bottom)], [(left, bottom), (right, top)]]
+    else:
+        lines = [[(left, y + 0.1), (right, y - 0.1)] for y in (0.38, 0.62)]
+    strokes = [np.array([(random.gauss(x, 0.08), random.gauss(y, 0.08)) for x, y in line]) for line in lines]
+    return Writing(writing.pen, writing.strokes + strokes, writing.bitmaps)
