@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.floating]
+Points = NDArray
 """`(n, 2)`: x to the right, y down."""
 
 BITMAP_ROWS = 36

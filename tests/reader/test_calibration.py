@@ -1,0 +1,58 @@
+import re
+
+import numpy as np
+import pytest
+
+from cifre.reader.calibration import Calibration
+from cifre.reader.decoding import Candidate
+
+
+def judge(probabilities, **options):
+    candidates = [Candidate(text, p, tuple(range(len(text)))) for text, p in probabilities.items()]
+    return Calibration(threshold=0.9).judge(candidates, **options)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "text", "status"),
+    [
+        ({"12": 0.99, "17": 0.01}, "12", "ok"),
+        ({"12": 0.7, "17": 0.3}, "12", "unsure"),
+        ({"": 0.99, "1": 0.01}, "", "empty"),
+        ({"?": 0.99, "8": 0.01}, "", "other"),
+        ({"": 0.6, "1": 0.4}, "1", "unsure"),
+        ({"?": 0.6, "8": 0.4}, "8", "unsure"),
+        ({"508?": 1.0}, "508", "unsure"),
+        ({"???0??": 1.0}, "", "other"),
+    ],
+)
+def test_statuses(probabilities, text, status):
+    reading = judge(probabilities)
+    assert (reading.text, reading.status) == (text, status)
+    assert len(reading.centres) == len(text)
+
+
+def test_runners_up_are_numbers():
+    assert judge({"12": 0.6, "?": 0.3, "17": 0.1}).alternatives == (("17", 0.1),)
+
+
+def test_the_caller_may_set_the_threshold():
+    assert judge({"12": 0.7}, min_confidence=0.6).status == "ok"
+    assert judge({"12": 0.95}, min_confidence=0.99).status == "unsure"
+
+
+def test_a_misfit_is_unsure_at_any_threshold():
+    reading = judge({"12": 1.0}, pattern=re.compile(r"\d"), min_confidence=0)
+    assert (reading.text, reading.status) == ("12", "unsure")
+
+
+def test_fitting_recovers_a_known_overconfidence():
+    random = np.random.default_rng(0)
+    claimed = random.uniform(-2, 6, 20_000)
+    right = random.random(len(claimed)) < 1 / (1 + np.exp(0.4 - 0.5 * claimed))
+    fitted = Calibration.fit(1 / (1 + np.exp(-claimed)), right, threshold=0.9)
+    assert (fitted.slope, fitted.shift) == pytest.approx((0.5, -0.4), abs=0.05)
+
+
+def test_fitting_survives_a_few_samples_that_are_all_right():
+    fitted = Calibration.fit([0.99, 1.0, 0.9], [True] * 3, threshold=0.9)
+    assert fitted.confidence(0.2) < 0.5 < fitted.confidence(0.9) < 1
