@@ -5,7 +5,12 @@ import sys
 
 import typer
 
+from cifre.cli.evaluate import evaluate
+from cifre.cli.export import export
 from cifre.cli.read import read
+from cifre.cli.reproduce import reproduce
+from cifre.cli.train import train
+from cifre.cli.tune import tune
 from cifre.errors import CifreError, SettingError
 
 app = typer.Typer(
@@ -17,6 +22,11 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 app.command()(read)
+app.command()(train)
+app.command()(evaluate)
+app.command()(tune)
+app.command()(reproduce)
+app.command()(export)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Small neural networks: layers, losses and optimisers, trained by cifre's own engine."""
 
 from cifre.nn.activations import Activation, ReLU, Sigmoid, Softmax, Step, Tanh
+from cifre.nn.assessment import assess
 from cifre.nn.augmentation import Augment, expand
 from cifre.nn.ensemble import Ensemble, Model
 from cifre.nn.history import Epoch, History, Score
@@ -52,6 +53,7 @@ __all__ = [
     "Tanh",
     "Trainer",
     "Triangle",
+    "assess",
     "check_gradients",
     "expand",
     "load",

@@ -42,6 +42,8 @@ class History:
 
     epochs: list[Epoch] = field(default_factory=list)
     compile_seconds: float = 0
+    expand_seconds: float = 0
+    """What it took to add shifted and turned copies of the data beforehand."""
 
     def __len__(self) -> int:
         return len(self.epochs)
@@ -60,7 +62,7 @@ class History:
     @property
     def train_seconds(self) -> float:
         """Shuffling and augmentation count; compiling, validating and callbacks do not."""
-        return sum(epoch.seconds for epoch in self)
+        return self.expand_seconds + sum(epoch.seconds for epoch in self)
 
     @property
     def best(self) -> Epoch:

@@ -1,6 +1,7 @@
 """Recipes: a network and how to train it, as a TOML file. The built-in ones are files like any other."""
 
 import dataclasses
+import time
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -133,8 +134,10 @@ class Recipe:
             if cut < 1:
                 raise DataError(f"{len(x)} samples are too few to hold some back for validation")
             x, y, validation = x[:cut], y[:cut], (x[cut:], y[cut:])
+        start = time.perf_counter()
         if self.shifts or self.rotations:
             x, y = expand(x, y, ONE_PIXEL * self.shifts, self.rotations)
+        expand_seconds = time.perf_counter() - start
         paths = self.checkpoints(checkpoint) if checkpoint else [None] * self.members
         histories = [
             network.fit(
@@ -142,6 +145,7 @@ class Recipe:
             )
             for network, path in zip(networks, paths, strict=True)
         ]
+        histories[0].expand_seconds = expand_seconds
         return (Ensemble(networks, self.rule) if self.members > 1 else networks[0]), histories
 
     def checkpoints(self, path: StrPath) -> list[Path]:
@@ -151,10 +155,15 @@ class Recipe:
         if isinstance(self.network().loss, CTC):
             return self.network(seed=seed)
         labels = as_labels(y)
+        if self.regresses and labels.dtype.kind == "U":
+            word = max(labels.ravel().tolist())
+            raise DataError(f"this recipe predicts numbers, but the targets hold text, such as {word!r}")
         if self.regresses or labels.ndim > 1:
             return self.network(labels[0].size, seed=seed)
         if labels.dtype.kind == "f" and np.any(labels % 1):
-            raise DataError("the targets are fractions, but this recipe classifies: use the loss `quadratic`")
+            raise DataError(
+                "the targets are fractions, but this recipe classifies: use the recipe `regression`"
+            )
         classes = np.unique(labels)
         if len(classes) < 2:
             raise DataError("the training data must hold at least two classes")

@@ -1,5 +1,6 @@
 """Model files: the layers, classes and scaling of a network or an ensemble, beside its weights."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from cifre.nn.catalogue import LOSSES, create_layers, describe_layers
 from cifre.nn.ensemble import Ensemble, Model
 from cifre.nn.inputs import Scaling
 from cifre.nn.network import Network
+from cifre.nn.nielsen import is_json, load_nielsen
 from cifre.nn.settings import create, describe
 from cifre.nn.tasks import Values
 
@@ -35,7 +37,9 @@ def save(model: Model, path: StrPath, half: bool) -> None:
 
 
 def load(path: StrPath) -> Model:
-    """Read what `save` wrote. Nothing in the file is ever run as code."""
+    """Read what `save` wrote, or a network in Nielsen's JSON. Nothing in the file is ever run as code."""
+    if is_json(Path(path)):
+        return load_nielsen(Path(path))
     with tensorfiles.read(path, "model") as (description, arrays):
         members = []
         for i, table in enumerate(description["networks"]):

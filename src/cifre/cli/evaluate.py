@@ -1,0 +1,73 @@
+"""`cifre evaluate`."""
+
+import io
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from cifre.cli import options
+from cifre.cli.tables import print_table
+from cifre.errors import SettingError
+from cifre.files import write_atomically
+
+if TYPE_CHECKING:
+    from cifre.nn.assessment import Classification
+
+PLOTS = ".png", ".svg", ".pdf"
+MOST_COLUMNS = 20
+"""With more classes than this, only the commonest confusions are printed."""
+
+
+def evaluate(
+    file: options.ModelFile,
+    data: options.Data = None,
+    target: options.Target = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Draw the confusion matrix and a gallery of mistakes."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Test a model: accuracy, confusion matrix and mistakes."""
+    if output and options.check_output(output, overwrite).suffix.lower() not in PLOTS:
+        raise SettingError(f"end {output} in {', '.join(PLOTS)}")
+
+    from cifre import nn
+    from cifre.data import load, mnist
+    from cifre.nn.assessment import Classification
+
+    model = nn.load(file)
+    if data is None and model.input_shape not in ((28, 28), (28, 28, 1), (784,)):
+        raise SettingError(f"{file} does not take MNIST's pictures: name its test data with --data")
+    dataset = load(data, target=target, like=model) if data else mnist()
+    x, y = dataset.unseen_by(model.notes.get("data", {}))
+    which = "test samples" if len(x) == len(dataset.x_test) else "samples"
+    typer.echo(f"Testing on the {len(x):,} {which} of {data or 'MNIST'}", err=True)
+    result = nn.assess(model, x, y, threads=threads)
+    typer.echo(json.dumps(result.to_dict()) if as_json else f"Test {result}")
+    if isinstance(result, Classification) and not as_json:
+        _print_confusion(result)
+    if output:
+        picture = io.BytesIO()
+        result.plot().savefig(picture, format=output.suffix[1:], dpi=150)
+        write_atomically(output, picture.getvalue())
+    elif not as_json:
+        typer.echo("To see the mistakes, add -o mistakes.png", err=True)
+
+
+def _print_confusion(result: "Classification") -> None:
+    typer.echo()
+    if len(result.classes) <= MOST_COLUMNS:
+        rows = zip(result.classes, result.confusion, strict=True)
+        print_table(["true \\ predicted", *result.classes], ([name, *counts] for name, counts in rows))
+    else:
+        pairs = Counter(zip(result.truth[result.mistakes], result.predicted[result.mistakes], strict=True))
+        print_table(
+            ["true", "predicted", "times"], ([*pair, n] for pair, n in pairs.most_common(MOST_COLUMNS))
+        )
