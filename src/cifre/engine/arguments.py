@@ -43,7 +43,7 @@ class Repeated(NamedTuple):
 class Counted(NamedTuple):
     """A table that a kernel fills in each step. The word before it holds its length."""
 
-    table: Table
+    table: Word
 
 
 def pixels_of(x: Tensor) -> Repeated:

@@ -18,6 +18,8 @@ Table = NDArray[np.int32]
 LINE = 64
 """Bytes in a cache line."""
 PAGE = 4096
+HEAVY = 4000
+"""Vectors of weights beyond which even a narrow dense layer is worth dividing."""
 MOST_ELEMENTS = 2**29
 """In any one buffer. Offsets are 32-bit, and this leaves them room."""
 
@@ -73,6 +75,7 @@ class Tensor:
     channels: int
     pitch: int = 0
     needs_gradient: bool = False
+    is_input: bool = False
     data: Array = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -104,7 +107,8 @@ class Weights:
         check_size(self.height * padded(self.width))
         vectors = padded(self.width) // LANES
         count = -(-vectors // WIDEST)
-        count += count % 2 if count > 1 else 0  # an even number, for two cores to share
+        if count > 1 or (len(shape) == 2 and penalised and vectors > 1 and self.height * vectors > HEAVY):
+            count += count % 2  # an even number, for two cores to share
         edges = [-(-vectors * i // count) * LANES for i in range(count + 1)]
         self.panels = [slice(edges[i], edges[i + 1]) for i in range(count)]
         self.pitch = pitch = edges[1]

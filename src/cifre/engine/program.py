@@ -49,6 +49,7 @@ class Stage:
     shares: list[list[Call]] = field(default_factory=list)
     cycles: float = 0
     weights: int = 0
+    largest_block: int = 2**31
 
     def tensors(self) -> dict[Tensor, None]:
         calls = self.calls + [call for share in self.shares for call in share]
@@ -94,6 +95,9 @@ class Program:
         thread = self._loads.index(min(self._loads)) if cycles > WORTH_SHARING / 2 else 0
         self._opening[thread] += calls
         self._loads[thread] += cycles
+
+    def limit_block(self, samples: int) -> None:
+        self._open_stage().largest_block = samples
 
     def prepare(self, kernel: Callee, *arguments: Any) -> None:
         """Have each thread of the present stage make this call once, before its first block."""
@@ -174,7 +178,11 @@ class Program:
         stage.cycles += self.batch * floats / LANES
         threads = min(self.threads, self.batch) if stage.cycles > WORTH_SHARING else 1
         most = -(-self.batch // threads)
-        blocks = -(-most // max(1, max(CACHED_FLOATS, stage.weights) // max(floats, 1)))
+        # Weights too large for the cache are fetched again for each block, so they call for larger blocks.
+        fitting = max(CACHED_FLOATS, 3 * stage.weights if stage.weights > CACHED_FLOATS else 0) // max(
+            floats, 1
+        )
+        blocks = -(-most // max(1, min(fitting, stage.largest_block)))
         block = -(-most // blocks)
         # A tensor that lives within one stage needs room for only a block of samples on each thread.
         scratch = {t: zeros(threads, block * t.stride) for t in tensors if not hasattr(t, "data")}
@@ -215,7 +223,7 @@ class _Linker:
             return [argument.data, *self._table(argument.rows), *self._table(argument.columns)]
         return list(argument) if type(argument) is tuple else [argument]
 
-    def _table(self, table: Array | Repeated | Counted) -> tuple[Array, int | Word]:
+    def _table(self, table: Array | Repeated | Counted) -> tuple[Array | Word, int | Word]:
         if isinstance(table, Counted):
             return table.table, COUNTED
         if not isinstance(table, Repeated):

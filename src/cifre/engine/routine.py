@@ -1,9 +1,11 @@
 """Runs a linked program: the caller leads, and Python threads help without the interpreter lock."""
 
 import ctypes
+import functools
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -81,6 +83,14 @@ class Routine:
             trial = steps // TRIALS_A_RUN
             alone, helped = self._time(trial, helped=False), self._time(trial, helped=True)
             self._run(steps - 2 * trial, helped=helped < alone)
+
+    def shortcut(self) -> Callable[[], None]:
+        """A call that takes one step alone with no checks, for a routine whose streams are all held."""
+        assert all(stream.steps_left == np.inf for stream in self.streams)
+        if self._callbacks:
+            return self.run
+        self._arguments[0], self._arguments[4] = 1, self._alone_address
+        return functools.partial(self._lead, ctypes.c_void_p(ctypes.addressof(self._arguments)))
 
     def _run(self, steps: int, helped: bool) -> None:
         if helped and steps * self.cycles > WORTH_WAKING:

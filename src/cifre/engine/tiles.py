@@ -1,6 +1,7 @@
 """Tiles of vectors held in registers: the heart of the product, the transposition and Winograd's transforms.
 
 This is LLVM rather than Numba because the shapes must be unrolled, and Numba would take seconds over each.
+Offsets are all read before the first store: a load may have to wait for the address of any store before it.
 """
 
 from collections.abc import Iterable
@@ -53,6 +54,14 @@ class _Emitter:
 
     def offset(self, table: Any, index: Any) -> Any:
         return self.builder.sext(self.builder.load(self.builder.gep(table, [index])), I64)
+
+    def square(self, table: Any, size: int) -> list[list[Any]]:
+        """The offsets in an evenly spaced table that starts at 0, worked out from two of its entries."""
+        down, across, mul = self.offset(table, I64(size)), self.offset(table, I64(1)), self.builder.mul
+        return [
+            [self.builder.add(mul(down, I64(i)), mul(across, I64(j))) for j in range(size)]
+            for i in range(size)
+        ]
 
     def row(self, matrix: Any, index: Any) -> tuple[Any, Any]:
         """A row's offset, and whether there is such a row: one past the end or at -1 is padding."""
@@ -118,8 +127,7 @@ class _Tile(_Emitter):
 
     def write(self, rows: list[Any], c_rows: Any, c_columns: list[Any], keep: Any, gain: Any) -> None:
         builder = self.builder
-        for i, line in zip(rows, self.sums, strict=True):
-            row = self.offset(c_rows, i)
+        for row, line in zip([self.offset(c_rows, i) for i in rows], self.sums, strict=True):
             for column, cell in zip(c_columns, line, strict=True):
                 value = builder.fmul(builder.load(cell), broadcast(builder, gain))
                 if keep is not None:
@@ -139,16 +147,14 @@ def sandwich(matrix: NDArray[Any], onto: str | None = None) -> Any:
             code, (row, offset, bias), size = _Emitter(builder), arguments[2:], matrix.shape[1]
             x, y = (_fields(builder, signature.args[0], grid) for grid in arguments[:2])
             source, target = (builder.gep(code.follow(m.data, m.rows, row), [offset]) for m in (x, y))
+            inputs, outputs = code.square(x.columns, size), code.square(y.columns, len(matrix))
             halves = []
-            for i in range(size):
-                line = [code.load(source, code.offset(x.columns, I64(i * size + j))) for j in range(size)]
+            for offsets in inputs:
+                line = [code.load(source, at) for at in offsets]
                 halves.append([code.combine(weights, line) for weights in matrix])
             for j, column in enumerate(zip(*halves, strict=True)):
                 for i, weights in enumerate(matrix):
-                    at, value = (
-                        code.offset(y.columns, I64(i * len(matrix) + j)),
-                        code.combine(weights, column),
-                    )
+                    at, value = outputs[i][j], code.combine(weights, column)
                     if onto:
                         value = builder.fadd(value, bias if onto == "bias" else code.load(target, at))
                     builder.store(value, vector_at(builder, target, at), align=4)
@@ -177,8 +183,8 @@ def transpose_tile(_: Any, source: Any, target: Any, top: Any, left: Any, add: A
         zips = [BITS([start + i // 2 + i % 2 * LANES for i in range(LANES)]) for start in (0, half)]
         for _ in range(half.bit_length()):  # each perfect shuffle moves one bit from row number to lane
             lines = [builder.shuffle_vector(lines[i], lines[half + i], z) for i in range(half) for z in zips]
-        for j, line in enumerate(lines):
-            row, exists = code.row(target, builder.add(left, I64(j)))
+        rows = [code.row(target, builder.add(left, I64(j))) for j in range(LANES)]
+        for (row, exists), line in zip(rows, lines, strict=True):
             with builder.if_then(exists, likely=True):
                 value = builder.select(add, builder.fadd(line, code.load(y, row)), line)
                 builder.store(value, vector_at(builder, y, row), align=4)

@@ -116,6 +116,14 @@ def load(builder: Any, pointer: Any, offset: Any) -> Any:
     return builder.load(vector_at(builder, pointer, offset), align=4)
 
 
+@primitive(vector, None, types.int64)
+def load_bytes(builder: Any, pointer: Any, offset: Any) -> Any:
+    address = builder.bitcast(
+        builder.gep(pointer, [offset]), ir.VectorType(ir.IntType(8), LANES).as_pointer()
+    )
+    return builder.uitofp(builder.load(address, align=1), VECTOR)
+
+
 @primitive(types.void, None, types.int64, vector)
 def store(builder: Any, pointer: Any, offset: Any, value: Any) -> None:
     builder.store(value, vector_at(builder, pointer, offset), align=4)
@@ -170,6 +178,16 @@ def total(builder: Any, value: Any) -> Any:
 @primitive(types.float32, vector)
 def largest(builder: Any, value: Any) -> Any:
     return call_llvm(builder, f"llvm.vector.reduce.fmax.v{LANES}f32", VECTOR.element, value)
+
+
+@primitive(types.int64, None)
+def lane_bits(builder: Any, condition: Any) -> Any:
+    return builder.zext(builder.bitcast(condition, ir.IntType(LANES)), I64)
+
+
+@primitive(types.int64, types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, cgutils.true_bit)
 
 
 @primitive(types.void, None)

@@ -112,8 +112,14 @@ class Network:
 
     def outputs(self, x: ArrayLike, *, threads: int | None = None) -> Array:
         """The last layer's activations: (samples, outputs), or (samples, steps, outputs) under CTC."""
-        outputs, _ = self.predictor.run(self.inputs.prepare(x), thread_count(threads))
-        return (self._task or Values()).present(outputs)
+        predictor = self.predictor
+        if type(x) is np.ndarray:
+            if single := vars(predictor.plans).get((x.shape, x.dtype)):
+                return single.run(x)
+            if x.shape[:1] == (1,) and x.dtype in (np.uint8, np.float32) and not self.inputs.scaling:
+                return predictor.single(x, self.task.present).run(x)
+        outputs, _ = predictor.run(self.inputs.prepare(x), thread_count(threads))
+        return self.task.present(outputs)
 
     def evaluate(self, x: ArrayLike, y: Any, *, threads: int | None = None) -> Score:
         """The mean cost, without penalties, and the share of right answers."""

@@ -1,8 +1,8 @@
 """Runs a network forward over any number of samples, from any number of threads."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,8 @@ from cifre.nn.losses import Loss
 from cifre.nn.passes import Layer, Pass, Shape, walk
 from cifre.nn.rewrites import fold_batch_norm, pool_first
 from cifre.nn.tasks import Targets
+
+T = TypeVar("T")
 
 LARGEST_BLOCK = 128
 """Samples for one thread in one step. More would gain nothing."""
@@ -36,7 +38,7 @@ class Predictor:
         self._watched = [parameter for layer in every for parameter in layer.parameters.values()] * copies
         self._versions = [parameter.version for parameter in self._watched]
         self._measures: dict[Shape, tuple[Shape, int]] = {}
-        self._local = threading.local()
+        self.plans = threading.local()
 
     def is_stale(self) -> bool:
         return bool(self._watched) and self._versions != [parameter.version for parameter in self._watched]
@@ -49,20 +51,28 @@ class Predictor:
         output_shape, block = self._measures.get(shape) or self._measure(shape)
         outputs, cost = np.empty((len(x), *output_shape), np.float32), 0.0
         for start, stop, batch in _portions(len(x), block * threads):
-            plan, order = self.plan(shape, x.dtype, batch, threads, target_shape), np.arange(start, stop)
+            plan, order = self._plan(shape, x.dtype, batch, threads, target_shape), np.arange(start, stop)
             if plan.scorer and targets:
                 plan.scorer.choose(targets, order)
             plan.run(x, order, outputs[start:stop])
             cost += plan.scorer.total() if plan.scorer else 0
         return outputs, cost
 
-    def plan(self, *key: Any) -> "Plan":
-        plans = vars(self._local)
-        if key not in plans:
-            if len(plans) >= PLANS_KEPT:
-                del plans[next(iter(plans))]
-            plans[key] = Plan(self, *key)
-        return plans[key]
+    def single(self, x: Array, present: Callable[[Array], Array]) -> "Single":
+        """Set up the short way for batches of one that are shaped like `x`."""
+        samples = self.inputs.prepare(x)
+        plan = Plan(self, samples.shape[1:], x.dtype, 1, 1, None)
+        return self._remember((x.shape, x.dtype), Single(plan, x.shape, x.dtype, present))
+
+    def _plan(self, *key: Any) -> "Plan":
+        return vars(self.plans).get(key) or self._remember(key, Plan(self, *key))
+
+    def _remember(self, key: tuple[Any, ...], plan: T) -> T:
+        plans = vars(self.plans)
+        if len(plans) >= PLANS_KEPT:
+            del plans[next(iter(plans))]  # the oldest
+        plans[key] = plan  # type: ignore[index]
+        return plan
 
     def _measure(self, shape: Shape) -> tuple[Shape, int]:
         """The output's shape, and how many samples a thread should take at a time."""
@@ -93,11 +103,15 @@ class Plan:
         )
         self.batch, self.inputs, self.feed = batch, predictor.inputs, Feed(program, shape, dtype)
         x, p = self.feed.tensor, Pass(program)
-        self.peaks = None if dtype == np.uint8 else zeros(threads, LINE // 4)
-        if self.peaks is not None:
-            program.each(samples.note_peak, per_sample(x.stride), x, private(self.peaks))
+        self.peaks: list[memoryview] = []
+        self.limit = BRIGHTEST_PIXEL if self.inputs.pixels else float(np.finfo(np.float32).max)
+        if dtype != np.uint8:
+            peaks = zeros(threads, LINE // 4)
+            self.peaks = [row.data for row in peaks]
+            program.each(samples.note_peak, per_sample(x.stride), x, private(peaks))
         z, _ = p.run(layers[:-1], x)
         a, _ = p.run(layers[-1:], z)
+        self.output_shape = a.shape
         self.results = program.stream(np.float32, batch * a.pixels * a.channels)
         rows = before_block(a.pixels), per_sample(a.pixels), a.channels, a.pitch
         program.each(samples.deliver, rows, a, self.results)
@@ -114,11 +128,35 @@ class Plan:
 
     def check(self, x: Array) -> None:
         """A kernel has seen every value already, so NumPy need only look when there is something to find."""
-        if self.peaks is not None:
-            seen = self.peaks[:, :2].tolist()
-            if any(poison != 0 or (self.inputs.pixels and peak > BRIGHTEST_PIXEL) for peak, poison in seen):
-                self.peaks.fill(0)
+        for peak in self.peaks:
+            if peak[0] > self.limit:
+                for each in self.peaks:
+                    each[0] = 0
                 self.inputs.check_values(x)
+
+
+class Single:
+    """One sample takes so little work that checks and pointers would cost more: copy it in and out instead."""
+
+    def __init__(
+        self, plan: Plan, shape: tuple[int, ...], dtype: DTypeLike, present: Callable[[Array], Array]
+    ) -> None:
+        self.plan, self.x, outputs = (
+            plan,
+            np.zeros(shape, dtype),
+            np.zeros((1, *plan.output_shape), np.float32),
+        )
+        plan.feed.source.hold(self.x)
+        plan.feed.order.hold(np.zeros(1, np.int64))
+        plan.results.hold(outputs)
+        self.outputs, self.step = present(outputs), plan.routine.shortcut()
+
+    def run(self, x: Array) -> Array:
+        self.x[...] = x
+        self.step()
+        if self.plan.peaks:
+            self.plan.check(x)
+        return self.outputs.copy()
 
 
 def _portions(count: int, batch: int) -> Iterator[tuple[int, int, int]]:

@@ -7,7 +7,7 @@ import numpy as np
 from cifre.engine.compiler import inline, kernel, training_kernel
 from cifre.engine.host import LANES
 from cifre.engine.tiles import TALLEST, multiply_tiles, transpose_tile
-from cifre.engine.vectors import Floats, FloatStream, Ints, load, splat, store, where
+from cifre.engine.vectors import Floats, FloatStream, Ints, lane_bits, load, lowest_bit, splat, store, total
 
 SLAB = 8192
 """Floats of the right operand that one sweep over the rows uses: what stays in the first-level cache."""
@@ -73,6 +73,21 @@ def product(
             start, factors = zeros, (np.float32(1), factors[1])
 
 
+@training_kernel
+def dot_rows(a: Matrix, b: Matrix, c: Matrix, add: int) -> None:
+    """c = a @ b.T, or c += that, for an `a` so short that `product` would leave most lanes empty.
+
+    The columns of `a` and `b` are adjacent, and fill whole vectors.
+    """
+    for i in range(a.height):
+        x, y = a.data + (a.rows[i] + a.columns[0]), c.data + c.rows[i]
+        for k in range(b.height):
+            w, sums = b.data + (b.rows[k] + b.columns[0]), splat(0)
+            for j in range(0, a.width, LANES):
+                sums += load(x, j) * load(w, j)
+            y[c.columns[k]] = total(sums) + (y[c.columns[k]] if add else np.float32(0))
+
+
 @kernel
 def copy_rows(source: Matrix, target: Matrix) -> None:
     """Copy between matrices whose columns are adjacent."""
@@ -93,16 +108,24 @@ def transpose(source: Matrix, target: Matrix, add: int) -> None:
             transpose_tile(source, target, top, left, add != 0)
 
 
-@training_kernel
-def list_live(a: Matrix, size: int, rows: Ints, seen: Floats, live_columns: Ints, live_rows: Ints) -> None:
-    """List the columns of `a` that are not all zero, and the `rows` that they multiply, each behind its count."""
-    for j in range(0, size, LANES):
-        top = splat(0)
-        for i in range(a.height):
-            top = where(load(a.data, a.rows[i] + j) == 0, top, 1)
-        store(seen, j, top)
+@kernel
+def list_live(
+    samples: int, stride: int, a: Floats, used: Floats, rows: Ints, live_columns: Ints, live_rows: Ints
+) -> None:
+    """List the `used` offsets at which any sample is not zero, and the `rows` that go with them."""
     count = 0
-    for k in range(a.width):
-        live_columns[count], live_rows[count] = a.columns[k], rows[k]
-        count += seen[a.columns[k]] != 0
-    live_columns[-1] = live_rows[-1] = max(count, 1)  # an empty product would not even add its bias
+    for start in range(0, stride, 64):
+        bits = 0
+        for j in range(start, min(start + 64, stride), LANES):
+            blank = -1
+            for sample in range(samples):
+                blank &= lane_bits(load(a, sample * stride + j) == 0)
+            blank |= lane_bits(load(used, j) == 0)
+            bits |= (blank ^ (1 << LANES) - 1) << j - start
+        while bits:
+            at = start + lowest_bit(bits)
+            live_columns[count], live_rows[count] = at, rows[at]
+            count, bits = count + 1, bits & bits - 1
+    if count == 0:  # an empty product would not even add its bias
+        live_columns[0], live_rows[0], count = 0, rows[0], 1
+    live_columns[-1] = live_rows[-1] = count

@@ -73,9 +73,9 @@ def convolve_winners(
     for job in range(-(-windows.height // run) * channels):
         top, channel, count = job // channels * run, job % channels, 0
         for i in range(top, min(top + run, windows.height)):
-            gradients[count] = dy[i * pitch + channel]
+            gradients[count] = gradient = dy[i * pitch + channel]
             origins[count] = windows.rows[i] + windows.columns[int(winners[i * pitch + channel])]
-            count += gradients[count] != 0  # behind a ReLU about half are zero
+            count += gradient != 0  # behind a ReLU about half are zero
         for v in range(0, vectors, STRIP):
             at = (channel * vectors + v) * LANES
             o0, o1, o2, o3 = strips[v], strips[v + 1], strips[v + 2], strips[v + 3]

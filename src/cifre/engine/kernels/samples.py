@@ -16,12 +16,13 @@ from cifre.engine.vectors import (
     lane_numbers,
     largest,
     load,
+    load_bytes,
     maximum,
     minimum,
     prefetch,
     splat,
     store,
-    total,
+    where,
 )
 
 
@@ -37,12 +38,15 @@ class Picks(NamedTuple):
 def fetch_bytes(picks: Picks, size: int, source: ByteStream, target: Floats, stride: int) -> None:
     """Scale bytes to 0..1 as they are copied."""
     order = picks.order[0] + picks.first
+    whole = size // LANES * LANES
     for sample in range(picks.count):
         for i in range(0, size, 64):  # shuffled rows come from main memory: ask for them all at once
             prefetch(source[0] + (order[sample] * size + i))
     for sample in range(picks.count):
         x, y = source[0] + order[sample] * size, target + sample * stride
-        for i in range(size):
+        for i in range(0, whole, LANES):
+            store(y, i, load_bytes(x, i) * (1 / 255))
+        for i in range(whole, size):
             y[i] = np.float32(x[i]) * np.float32(1 / 255)
 
 
@@ -59,12 +63,12 @@ def fetch_floats(picks: Picks, size: int, source: FloatStream, target: Floats, s
 
 @kernel
 def note_peak(size: int, x: Floats, peak: Floats) -> None:
-    """Raise `peak[0]` to the largest magnitude in x, and make `peak[1]` NaN if anything is not finite."""
-    top, poison = splat(peak[0]), splat(0)
+    """Raise `peak[0]` to the largest magnitude in x, counting NaN as infinite."""
+    top = splat(peak[0])
     for i in range(0, size, LANES):
-        top, poison = maximum(top, maximum(load(x, i), 0 - load(x, i))), poison + 0 * load(x, i)
+        x_i = load(x, i)
+        top = maximum(top, where(x_i == x_i, maximum(x_i, 0 - x_i), np.inf))
     peak[0] = largest(top)
-    peak[1] += total(poison)
 
 
 @kernel

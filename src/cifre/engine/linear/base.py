@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from cifre.engine.arguments import View, pixels_of
-from cifre.engine.gradients import Gradients
+from cifre.engine.arguments import Counted, View, per_sample, pixels_of, private
+from cifre.engine.gradients import Gradients, view
+from cifre.engine.host import LANES
+from cifre.engine.kernels import matrices
 from cifre.engine.linear import products
-from cifre.engine.memory import Table, Tensor, Weights, grid, padded
+from cifre.engine.memory import Table, Tensor, Weights, grid, padded, zeros
 from cifre.engine.program import Call, Program
 from cifre.engine.windows import Gradient, Window, pad
+
+SPARSE_SAMPLES, SPARSE_INPUTS = 18, 128
+"""With more samples, few inputs are zero in all of them; with fewer inputs, looking costs more than it saves."""
 
 
 class Linear:
@@ -37,6 +42,23 @@ class Linear:
         rows = np.full((self.w.height // channels, padded(channels)), -1, np.int32)
         rows[:, :channels] = matrix.rows.reshape(-1, channels)
         return rows.ravel()
+
+    def _without_zeros(self, wanted: bool) -> tuple[list[Call], View, View]:
+        """A call that finds the inputs which are not zero in all of a block, and the patches and w for just those."""
+        x, w = self.framed, self.w
+        narrow = w.width <= 2 * LANES and self.program.batch > 1  # its product is as quick as the search
+        if not wanted or narrow or w.height < SPARSE_INPUTS:
+            return [], self.patches, view(w)
+        taps, used, rows = self.patches.columns, zeros(x.stride), np.zeros(x.stride, np.int32)
+        used[taps], rows[taps] = 1, w.rows
+        lists = zeros(2, self.program.threads, padded(w.height + 2), dtype=np.int32)
+        columns, live_rows = (private(table[:, 1:]) for table in lists)
+        listing = Call(matrices.list_live, (per_sample(1), x.stride, x, used, rows, columns, live_rows))
+        return (
+            [listing],
+            self.patches._replace(columns=Counted(columns)),
+            view(w)._replace(rows=Counted(live_rows)),
+        )
 
     def _each(self, calls: list[Call], cycles: float = 0, weights: int = 0) -> None:
         for kernel, arguments in calls:

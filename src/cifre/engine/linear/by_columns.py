@@ -2,20 +2,18 @@
 
 import functools
 
-import numpy as np
-
-from cifre.engine.arguments import Counted, View
+from cifre.engine.arguments import View
 from cifre.engine.gradients import Gradients, view
 from cifre.engine.host import LANES
 from cifre.engine.kernels import matrices
-from cifre.engine.linear.base import Linear, rows_of
+from cifre.engine.linear.base import SPARSE_SAMPLES, Linear, rows_of
 from cifre.engine.linear.products import add_product, add_rows, multiply
-from cifre.engine.memory import Tensor, Weights, padded, zeros
+from cifre.engine.memory import Array, Tensor, Weights, padded, zeros
 from cifre.engine.program import WORTH_SHARING, Call
 from cifre.engine.windows import Gradient, add, crop, dense
 
-SPARSE_BATCH, SPARSE_INPUTS = 20, 128
-"""With more samples, hardly an input is zero in all of them; with fewer inputs, looking costs more than it saves."""
+DOT_BATCH = 2
+"""Up to this, dot products beat a tile that has a lane for each sample."""
 
 
 class ByColumns(Linear):
@@ -27,34 +25,24 @@ class ByColumns(Linear):
         panels, count = self.w.panels, len(self.w.panels)
         threads = min(self.program.threads, count) if self.cycles > WORTH_SHARING else 1
         self.owned = [panels[count * t // threads : count * (t + 1) // threads] for t in range(threads)]
-        shares, self.live = [], []
-        for own in self.owned:
-            calls, patches, w = self._without_zeros()
-            self.live.append((patches, w.rows))
-            shares.append(calls + multiply(patches, w, rows_of(self.output), own, self.b))
+        listing, self.live_patches, self.live_w = self._without_zeros(self.program.batch <= SPARSE_SAMPLES)
+        z = rows_of(self.output)
+        shares = [listing + multiply(self.live_patches, self.live_w, z, own, self.b) for own in self.owned]
         self.program.together(shares, self.cycles)
 
     def backward(self, dz: Gradient, gradients: Gradients) -> Tensor | None:
         """A panel is used for da and then updated in one visit, while it is in the cache."""
-        program, w, errors = self.program, self.w, rows_of(dense(dz))
+        program, errors = self.program, rows_of(dense(dz))
         shares, parts = [], []
-        for own, (live_patches, live_rows) in zip(self.owned, self.live, strict=True):
-            calls: list[Call] = []
-            spare, term = zeros(w.height * w.pitch), Weights(w.height, program.batch)
-            for panel in own:
-                if self.a.needs_gradient:
-                    calls += self._input_term(errors, panel, term, add=bool(calls))
-                patches, sink = self.patches, gradients.whole(w, panel, spare)
-                if sink.keep == 1 and not sink.decay:  # then a row whose inputs are all zero stays as it is
-                    patches, sink = live_patches, sink._replace(view=sink.view._replace(rows=live_rows))
-                calls += add_product(patches.T, errors, sink, [panel])
-                calls += add_rows(errors, gradients.whole(self.b, panel, zeros(w.pitch)), [panel])
-            if self.a.needs_gradient:
-                parts.append(self.framed.like())
-                source = view(term)._replace(rows=self._padded_rows(term))
-                target = self.window.over(parts[-1], self.places, padded(self.a.channels))
-                calls.append(Call(matrices.transpose, (source, target, False)))
-            shares.append(calls)
+        for own in self.owned:
+            spare = zeros(self.w.height * self.w.pitch)
+            uses, closing = (
+                self._input_gradient(errors, own, parts) if self.a.needs_gradient else ([[]] * len(own), [])
+            )
+            updates = [self._weight_gradient(errors, panel, gradients, spare) for panel in own]
+            shares.append(
+                [call for use, update in zip(uses, updates, strict=True) for call in use + update] + closing
+            )
         program.together(shares, 2 * self.cycles)
         if not parts:
             return None
@@ -62,25 +50,34 @@ class ByColumns(Linear):
             program, functools.reduce(functools.partial(add, program), parts), self.a, self.window.padding
         )
 
-    def _without_zeros(self) -> tuple[list[Call], View, View]:
-        """The patches and w, less the inputs that are zero throughout a small batch, and the call that finds them."""
-        program, w, size = self.program, self.w, self.framed.stride
-        if program.batch > SPARSE_BATCH or w.height < SPARSE_INPUTS or program.derived is not None:
-            return [], self.patches, view(w)
-        columns, rows = (zeros(w.height + 1, dtype=np.int32)[1:] for _ in range(2))
-        listing = Call(matrices.list_live, (self.patches, size, w.rows, zeros(size), columns, rows))
-        return (
-            [listing],
-            self.patches._replace(columns=Counted(columns)),
-            view(w)._replace(rows=Counted(rows)),
-        )
+    def _weight_gradient(self, errors: View, panel: slice, gradients: Gradients, spare: Array) -> list[Call]:
+        patches, sink = self.patches, gradients.whole(self.w, panel, spare)
+        if sink.keep == 1 and not sink.decay:  # then a row whose inputs are all zero stays as it is
+            patches, sink = self.live_patches, sink._replace(view=sink.view._replace(rows=self.live_w.rows))
+        biases = gradients.whole(self.b, panel, zeros(self.w.pitch))
+        return add_product(patches.T, errors, sink, [panel]) + add_rows(errors, biases, [panel])
 
-    def _input_term(self, errors: View, panel: slice, term: Weights, add: bool) -> list[Call]:
-        """One panel's part of da.T = w @ dz.T: the batch is cheaper to transpose than the weights."""
-        units = slice(panel.start, min(panel.stop, self.w.width))
-        flipped = Weights(units.stop - units.start, self.program.batch)
-        transpose = Call(matrices.transpose, (errors.only(panel), view(flipped), False))
-        return [
-            transpose,
-            *multiply(view(self.w).only(units), view(flipped), view(term), term.panels, add=add),
+    def _input_gradient(
+        self, errors: View, panels: list[slice], parts: list[Tensor]
+    ) -> tuple[list[list[Call]], list[Call]]:
+        """Add a tensor to `parts`; return the calls that add each panel's part of da to it, and closing ones."""
+        w, batch, channels, da = view(self.w), self.program.batch, self.a.channels, self.framed.like()
+        parts.append(da)
+        if batch <= DOT_BATCH:
+            target = self.window.over(da, self.places, channels)
+            return [
+                [Call(matrices.dot_rows, (errors.only(p), w.only(p), target, i > 0))]
+                for i, p in enumerate(panels)
+            ], []
+
+        # da.T = w @ dz.T, because the batch is cheaper to transpose than the weights.
+        term, calls = Weights(self.w.height, batch), []
+        for i, panel in enumerate(panels):
+            units = slice(panel.start, min(panel.stop, self.w.width))
+            flipped = view(Weights(units.stop - units.start, batch))
+            products = multiply(w.only(units), flipped, view(term), term.panels, add=i > 0)
+            calls.append([Call(matrices.transpose, (errors.only(panel), flipped, False)), *products])
+        source = view(term)._replace(rows=self._padded_rows(term))
+        return calls, [
+            Call(matrices.transpose, (source, self.window.over(da, self.places, padded(channels)), False))
         ]

@@ -9,8 +9,11 @@ from cifre.engine.kernels import matrices, pooling, units
 from cifre.engine.linear.base import Linear, rows_of
 from cifre.engine.linear.products import add_product, add_rows, multiply
 from cifre.engine.memory import Tensor, Weights, grid, padded, zeros
+from cifre.engine.program import CACHED_FLOATS
 from cifre.engine.windows import Gradient, PooledGradient, crop, dense
 
+SPARSE_BLOCK = 6
+"""One tile of samples."""
 RUN_FLOATS = 5000
 """Input that the winners' kernel takes at a time: with its gradient, it fills the first-level cache."""
 
@@ -18,11 +21,17 @@ RUN_FLOATS = 5000
 class BySamples(Linear):
     def _forward(self) -> None:
         self._pad()
-        calls = multiply(self.patches, view(self.w), rows_of(self.output), self.w.panels, self.b)
+        # Small blocks let the blank parts of pictures be skipped, and cost nothing while w stays in the cache.
+        sparse = self.places == (1, 1) and self.a.is_input and self.w.data.size <= CACHED_FLOATS
+        listing, patches, w = self._without_zeros(sparse and self.program.derived is not None)
+        if listing:
+            self.program.limit_block(SPARSE_BLOCK)
+        calls = listing + multiply(patches, w, rows_of(self.output), self.w.panels, self.b)
         self._each(calls, self.cycles, self.w.data.size)
 
     def backward(self, dz: Gradient, gradients: Gradients) -> Tensor | None:
         program, a, w = self.program, self.a, self.w
+        self._pad()  # again: a is kept anyway, and a second copy would have to come from main memory
         values = dz.values if isinstance(dz, PooledGradient) else dz
         self._each(add_rows(rows_of(values), gradients.partial(self.b), w.panels))
         if isinstance(dz, PooledGradient) and a.needs_gradient:

@@ -14,7 +14,7 @@ from cifre.engine.windows import Gradient, Pair, Window, crop, dense, pad
 
 CELLS = 36
 INPUT_TILES, OUTPUT_TILES = Window((6, 6), (4, 4)), Window((4, 4), (4, 4))
-TRANSFORM_CYCLES = 12
+TRANSFORM_CYCLES = 20
 """For one channel of one tile, going in or coming out, its trips through memory included."""
 WEIGHT_TILES = 6
 """Transforming the weights costs about as much as the products of this many tiles."""
@@ -42,7 +42,6 @@ class Winograd(Linear):
         self.cycles = products.cycles(
             CELLS * self.tiles[0] * self.tiles[1] * self.a.channels * padded(w.width)
         )
-        self.framed = pad(program, self.a, self.window.padding, self.spare)
         self.u = self._transformed_weights()
         m, whole = self._cells(w.width), Tensor(4 * self.tiles[0], 4 * self.tiles[1], w.width)
         self._multiply(self._transformed_inputs(), self.u, m)
@@ -89,7 +88,10 @@ class Winograd(Linear):
         self._each(calls, self.cycles, u.data.size)
 
     def _transformed_inputs(self) -> "_Cells":
-        v = self._cells(self.a.channels)
+        self.framed, v = (
+            pad(self.program, self.a, self.window.padding, self.spare),
+            self._cells(self.a.channels),
+        )
         tiles = INPUT_TILES.over(self.framed, self.tiles)
         self.program.each(winograd.transform_inputs, tiles, v.by_cell, v.depth)
         return v
