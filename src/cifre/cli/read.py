@@ -16,7 +16,7 @@ import typer
 from typer import Argument, Option
 
 from cifre.errors import PictureError, SettingError
-from cifre.files import write_atomically
+from cifre.files import replacing, write_atomically
 
 if TYPE_CHECKING:
     from cifre.reader.batch import Outcome, Part
@@ -91,7 +91,7 @@ def read(
         )
 
     from cifre.reader import batch
-    from cifre.reader.journal import replacing, resumable
+    from cifre.reader.journal import resumable
     from cifre.reader.numbers import Notation
     from cifre.reader.writers import WRITERS, Style
 

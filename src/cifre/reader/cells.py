@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from cifre.reader.grids import Grid
-from cifre.reader.layout import Patch, closed_up
+from cifre.reader.layout import SPECK, Patch, closed_up
 from cifre.reader.marks import Box, Ink, Mark, bounds
 
 # Lengths are in digit heights.
@@ -16,8 +16,9 @@ TWO_COLUMNS = 0.45  # the same for an upright border
 ON_THE_BORDER = 0.15  # a mark that reaches no further from a border is left over from the rule
 SMALLEST_ENTRY = 0.3  # a cell whose marks are all smaller holds only dirt
 FAINT_IN_CELL = 0.3  # of the darkest mark in the cell: fainter ones are smudges
-SPECK = 0.55  # of the pen's width: a smaller dot was not made with that pen
+FAINT_POINT = 0.55  # the same for a dot before or after the digits, where scraps of the rules lie
 SAME_NUMBER = 0.35  # a narrower blank does not part two entries, where a number runs over a rule
+ASTRIDE = 0.25  # of its width: a digit with so much on the far side of a rule may belong there
 SAME_HEADING = 0.7  # the same where the rule is missing, as in merged cells
 DIGIT_BOX = 1.4  # of its height: a wider box is meant for more than one digit
 
@@ -50,7 +51,7 @@ def as_table(
         if not (marks := entries.get((row, column))):
             return Patch(box, None)
         is_faint = max(mark.core for mark in marks) < faint
-        return Patch(box, ink.crop(marks, 0.6 * digit_height), any(map(ink.is_at_edge, marks)), is_faint)
+        return Patch(box, ink.crop(marks, 0.6 * digit_height), ink.is_doubtful(marks), is_faint)
 
     return [[patch(row, column) for column in range(grid.shape[1])] for row in range(grid.shape[0])]
 
@@ -120,25 +121,31 @@ def _entry(marks: Sequence[Mark], digit_height: float) -> list[Mark]:
         for mark in clear
         if body.left - 1.5 * reach < mark.box.middle[0] < body.right + reach
         and body.top - reach / 2 < mark.box.middle[1] < body.bottom + reach / 2
+        and (body.left <= mark.box.middle[0] <= body.right or mark.core > FAINT_POINT * boldest.core)
     ]
     return sorted(near, key=lambda mark: mark.box.left)
 
 
 def _mend_overflows(grid: Grid, entries: dict[Cell, list[Mark]], digit_height: float) -> None:
-    """Give back to its entry the writing that runs over into the next column."""
+    """Give back to its entry the writing that runs over into a neighbouring column."""
     for row, column in sorted(entries, reverse=True):
         before, after = entries.get((row, column - 1)), entries[row, column]
         if not before or not after:
             continue
-        gap = (bounds(after).left - bounds(before).right) / digit_height
-        if (
-            gap < SAME_HEADING
-            and not grid.upright.drawn[column].all()
-            and _is_merged(grid, column, bounds(after), bounds(before))
-        ):
+        last, first = before[-1].box, after[0].box
+        gap, y = (first.left - last.right) / digit_height, first.middle[1]
+        border = np.interp(y, grid.upright.along, grid.upright.across[column])
+        is_merged = grid.upright.drawn[column].any() and not grid.upright.is_drawn(column, y)
+        if is_merged and gap < SAME_HEADING:
             before += after
             after.clear()
-
-
-def _is_merged(grid: Grid, border: int, after: Box, before: Box) -> bool:
-    return bool(grid.upright.drawn[border].any()) and not grid.upright.is_drawn(border, after.middle[1])
+        elif gap < SAME_NUMBER:
+            apart = 2 * SAME_NUMBER * digit_height
+            if border - first.left > ASTRIDE * first.width and all(
+                m.box.left > first.right + apart for m in after[1:]
+            ):
+                before.append(after.pop(0))
+            elif last.right - border > ASTRIDE * last.width and all(
+                m.box.right < last.left - apart for m in before[:-1]
+            ):
+                after.insert(0, before.pop())

@@ -18,15 +18,17 @@ from cifre.reader.recogniser import Grey, Reading
 MNIST_SIDE, MNIST_BOX = 28, 20
 MNIST_STROKE = 0.12  # of a digit's height: the usual pen in MNIST, to which thinner ones are thickened
 MIN_CONFIDENCE = 0.95
+MOST_MARKS = 300  # a crop with more holds a texture, not a number
 BEAM = 32  # texts kept while the characters' choices are multiplied out
 
 # Lengths are in digit heights.
 CROP_ROWS = 160  # pixels: taller crops are shrunk
-HAIRLINE_BREAK = 0.035  # of the crop's height: a narrower break is the pen skipping
+HAIRLINE_BREAK = 0.06  # a narrower break between two strokes of one digit is the pen skipping
 SMALL = 0.5  # a lower mark is a point, a dash or a broken-off stroke
 SMALLEST_DIGIT = 0.2  # of the crop's height: lower ink is a dash or dirt
 BROKEN_OFF = 0.2  # a stroke this near to the upper half of a digit, such as the bar of a five, is part of it
 LARGEST_POINT = 0.28
+WHOLE_DIGIT = 0.8  # a taller stroke is a digit in itself
 DASH = 1.7  # of its own height: a wider small mark is a dash
 TWO_DIGITS = 1.0  # a wider mark may be several digits that touch
 DIGIT_WIDTH, WIDTH_SPREAD = 0.75, 0.35  # how wide digits are, give or take
@@ -115,16 +117,15 @@ def _pieces(crop: Grey) -> list[_Piece]:
         cv2.dilate(darkness, box(3, 1)), cv2.MORPH_OPEN, box(1, odd(1.5 * rows)), borderValue=0
     )
     darkness = cv2.subtract(darkness, rules)
-    mask = cv2.morphologyEx(
-        strokes(darkness, floor, rows / 16), cv2.MORPH_CLOSE, box(odd(HAIRLINE_BREAK * rows, least=1))
-    )
-    ink = Ink(darkness, floor, mask, np.full_like(small, 255))
+    ink = Ink(darkness, floor, strokes(darkness, floor, rows / 16), np.full_like(small, 255))
     boldest = max((mark.core for mark in ink.marks), default=0)
     marks = [mark for mark in ink.marks if mark.core > boldest / 3]
     marks = [mark for mark in marks if not (mark.is_sliver and ink.is_at_edge(mark))] or marks
     if not marks:
         return []
     height = max(typical(marks, lambda mark: mark.box.height, 0.7), SMALLEST_DIGIT * rows * 2, SHORTEST_DIGIT)
+    if len(marks) > MOST_MARKS:
+        return [_Piece(0, crop.shape[1], "?")]
     groups = _grouped(marks, height)
     digits = [bounds(group) for group in groups if bounds(group).height >= SMALL * height]
     pieces = []
@@ -161,8 +162,18 @@ def _grouped(marks: Sequence[Mark], height: float) -> list[list[Mark]]:
                 and own.middle[1] < host.top + host.height / 3
                 and own.right > host.right
             )
-            is_stacked = overlap > min(own.width, host.width) * (0.5 if own.height < 0.75 * height else 0.9)
-            if is_stacked or (is_bar and overlap > -BROKEN_OFF * height):
+            is_stacked = overlap > min(own.width, host.width) * (
+                0.5 if own.height < WHOLE_DIGIT * height else 0.9
+            )
+            is_skip = (
+                overlap > -HAIRLINE_BREAK * height and bounds([*group, mark]).width < DIGIT_WIDTH * height
+            )
+            if (
+                is_stacked
+                or (is_skip
+                and LARGEST_POINT < own.height / height < WHOLE_DIGIT)
+                or (is_bar and overlap > -BROKEN_OFF * height)
+            ):
                 group.append(mark)
                 break
         else:

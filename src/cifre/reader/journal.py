@@ -4,8 +4,6 @@ import base64
 import hashlib
 import json
 import logging
-import os
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -74,20 +72,6 @@ def resumable(output: Path, settings: Settings) -> Iterator[Journal]:
             file.close()
             if not path.stat().st_size:
                 path.unlink()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _state(source: Path | bytes) -> object:

@@ -15,6 +15,7 @@ ORBIT = 0.9  # how far to the side of its digit such a mark may stand
 ORBIT_ABOVE, ORBIT_BELOW = 0.2, 0.3  # and how far its middle may lie beyond the digit's top and foot
 WHOLE_DIGIT = 1.45  # strokes above one another are one digit if together they are no taller
 BREAK = 0.15  # and if the blank between them is no taller than this
+DASH = 2.0  # of its own height: a wider small mark is a dash, which may stand further off as a minus sign
 SPECK = 0.55  # of the pen's width: a smaller dot was not made with that pen
 SMALLEST_WRITING = 0.2  # of the page's digit height: smaller marks on their own are dirt
 SHARED_ROWS = 0.45  # of the lower of two marks: what they have in common if they stand in one line
@@ -122,10 +123,11 @@ def _glyphs(marks: Sequence[Mark], digit_height: float) -> list[_Glyph]:
             & (joint_height < WHOLE_DIGIT * np.maximum(height, digit_height))
             & (joint_height < height * (1 + BREAK) + mark.box.height)
         )
+        is_flat = mark.box.width > DASH * mark.box.height and mark.box.height < SMALL * digit_height
         is_legible = mark.box.height > max(SMALL * digit_height, mark.box.width / 2)
         is_beside = (
             (mark.box.height < SMALL * height)
-            & (aside < ORBIT * np.minimum(height, 2 * digit_height))
+            & (aside < (WIDEST_JOIN if is_flat else ORBIT) * np.minimum(height, 2 * digit_height))
             & (astray < 1)
             & (not is_legible)
         )
@@ -139,6 +141,8 @@ def _glyphs(marks: Sequence[Mark], digit_height: float) -> list[_Glyph]:
                 host.marks.append(mark)
             if is_part[index] and not is_beside[index]:
                 bodies[:, index] = host.body = bounds(host.marks)
+        elif is_flat and (mark.is_sliver or mark.box.height < SMALLEST_WRITING * digit_height):
+            continue  # an underline, or a scrap of a rule
         elif mark.box.size >= max(
             (SMALL if mark.is_blot else SMALLEST_WRITING) * digit_height, SHORTEST_DIGIT
         ):
@@ -204,6 +208,6 @@ def _numbers(
         marks = [mark for glyph in line[first:last] for mark in glyph.marks]
         box = bounds(marks)
         height = max(box.height, min(box.width, digit_height) if box.width > 2 * box.height else 0)
-        is_doubtful = any(map(ink.is_at_edge, marks)) or bool(is_close[max(first - 1, 0) : last].any())
+        is_doubtful = ink.is_doubtful(marks) or bool(is_close[max(first - 1, 0) : last].any())
         patches.append(Patch(box, closed_up(ink.crop(marks, height), height), is_doubtful))
     return patches

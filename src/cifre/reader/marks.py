@@ -17,6 +17,7 @@ ABOVE_GRAIN = 2.0  # a mark's core is this many times darker than the grain, or 
 SLIVER = 2.5  # stroke widths: a narrower mark is a single straight stroke or a dot
 SHORTEST_STROKE = 3.0  # stroke widths: a shorter mark is a dot or a blot
 SHORTEST_DIGIT = 6  # pixels: nothing lower can be read
+CLEAR_DIGIT = 9  # pixels: nothing lower can be read for sure
 WOBBLE = 0.03  # of a drawn shape's size: how far its line may stray inside its convex hull
 CROP_MARGIN = 0.15  # digit heights of clean paper round a crop
 HALO = 0.12  # digit heights round a mark in which faint ink is kept, to mend broken strokes
@@ -136,6 +137,10 @@ class Ink:
         paper = self.paper[around.window]
         return not paper.all() and bool((cv2.dilate(~paper, box(3)) & self.mask_of([mark], around)).any())
 
+    def is_doubtful(self, marks: Sequence[Mark]) -> bool:
+        """Whether writing may be cut off, or is too coarse to be sure of."""
+        return bounds(marks).height < CLEAR_DIGIT or any(map(self.is_at_edge, marks))
+
     def mask_of(self, marks: Iterable[Mark], frame: Box) -> Mask:
         shades = np.zeros(self._labels_used, np.uint8)
         shades[[mark.label for mark in marks]] = 255
@@ -185,7 +190,7 @@ class Ink:
         shown = self.darkness[frame.window] & (cv2.dilate(own, box(odd(2 * halo))) & ~foreign | own)
         side = round(CROP_MARGIN * height) + 1
         above = side + (height - tight.height) // 2
-        return 255 - np.pad(shown, ((above, above), (side, side)))
+        return 255 - cv2.copyMakeBorder(shown, above, above, side, side, cv2.BORDER_CONSTANT)
 
     def enclosures(self, marks: Sequence[Mark], least_height: float = 0) -> list[Mark]:
         """The boxes, rings and other shapes that are drawn round writing of at least this height."""

@@ -1,51 +1,86 @@
-"""Which way up a page is: the way in which a sample of its digits reads best."""
+"""Which way up a page is, and which side of the paper faint writing is on: the way that reads best."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from cifre.reader.recogniser import Grey, Recogniser
-from cifre.reader.survey import Writing
+from cifre.reader.layout import Patch
+from cifre.reader.plan import Plan
+from cifre.reader.recogniser import Grey, Reading
+from cifre.reader.sheet import Sheet
+from cifre.reader.writing import Writing
 
-SAMPLE = 16  # marks
-LEAST_CHANCE = 0.05  # what a mark counts for if it reads as no number, so that one blot cannot decide
-PLAINLY_UPRIGHT = 0.9  # a sample with this mean confidence is not tried in other ways
-EVIDENCE = 3.0  # natural logarithm of how much likelier another way must read, as most pages are upright
-EVIDENCE_EACH = 0.2  # and so much for each mark, so that small leanings do not add up on a page of words
+Recognise = Callable[[Sequence[Grey]], list[Reading]]
 
-
-def quarter_turns(writing: Writing, recogniser: Recogniser) -> int:
-    """How many quarter turns anticlockwise bring the writing upright."""
-    height = writing.digit_height
-    marks = [
-        mark
-        for mark in writing.marks
-        if 0.6 * height < mark.box.size < 3 * height
-        and not mark.is_sliver
-        and mark.core > writing.darkness / 2
-    ]
-    sample = marks[:: len(marks) // SAMPLE + 1]
-    crops = [writing.ink.crop([mark]) for mark in sample]
-    if not crops:
-        return 0
-    upright = _log_chances(crops, recogniser)
-    if upright.mean() > np.log(PLAINLY_UPRIGHT):
-        return 0
-    # Digits are taller than wide, so a page of tall marks does not lie on its side.
-    is_tall = np.median([mark.box.height / mark.box.width for mark in sample]) > 1
-    ways = [2] if is_tall else [1, 2, 3]
-    turned = [np.ascontiguousarray(np.rot90(crop, turns)) for turns in ways for crop in crops]
-    gains = (_log_chances(turned, recogniser).reshape(len(ways), -1) - upright).sum(axis=1)
-    return ways[gains.argmax()] if gains.max() > max(EVIDENCE, EVIDENCE_EACH * len(crops)) else 0
+SAMPLE = 24  # crops that are read the other way
+PLAINLY_RIGHT = 0.8  # of the writing: if so much is sure digits, no other way is tried
+BETTER_BY, BETTER_BY_DIGITS = (
+    1.15,
+    1.0,
+)  # what another way must gain in sure digits, as most pages are upright
+RIVAL_DIGITS = 0.5  # a way that gains less than that, but more than this, leaves the whole page in doubt
+TALL = 1.1  # of their width: if most marks are taller, they are digits that do not lie on their side
 
 
-def shows_through(crops: list[Grey], recogniser: Recogniser) -> bool:
-    """Whether these faint crops read better in a mirror, as writing on the back of the sheet does."""
-    sample = crops[:: len(crops) // SAMPLE + 1]
-    mirrored = [np.ascontiguousarray(crop[:, ::-1]) for crop in sample]
-    return (
-        bool(sample)
-        and (_log_chances(mirrored, recogniser) - _log_chances(sample, recogniser)).sum() > EVIDENCE
+@dataclass(frozen=True)
+class Attempt:
+    """A page as it reads one way up."""
+
+    sheet: Sheet
+    writing: Writing
+    plan: Plan
+    readings: dict[Patch, Reading]
+
+
+def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tuple[Attempt, bool]:
+    """The best of the attempts at 0 to 3 quarter turns, and whether another way may be the right one."""
+    attempts = {0: attempt(0)}
+    readings = attempts[0].readings.values()
+    if _sure_digits(readings) >= PLAINLY_RIGHT * sum(max(len(r.text), r.status == "other") for r in readings):
+        return attempts[0], False
+    if not _stands_tall(attempts[0].writing):
+        attempts[1] = attempt(1)
+    scores = {}
+    for turns, tried in attempts.items():
+        scores[turns] = _sure_digits(tried.readings.values())
+        scores[turns + 2] = scores[turns] + _gain(np.flip, tried.readings, recognise)
+    best = max(scores, key=scores.__getitem__)
+    if not _is_better(scores[best], scores[0]):
+        return attempts[0], scores[best] > scores[0] + RIVAL_DIGITS
+    return attempts.get(best) or attempt(best), False
+
+
+def showing_through(attempt: Attempt, recognise: Recognise) -> list[Patch]:
+    """The faint patches, if they read better in a mirror, as writing on the back of the sheet does."""
+    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
+    score = _sure_digits(faint.values())
+    return list(faint) if _is_better(score + _gain(np.fliplr, faint, recognise), score) else []
+
+
+def _sure_digits(readings: Iterable[Reading]) -> float:
+    """Upside down, a digit or a letter often passes for some digit, but a whole number seldom does."""
+    return sum(len(reading.text) * reading.confidence**4 for reading in readings)
+
+
+def _is_better(other_way: float, this_way: float) -> bool:
+    return other_way > BETTER_BY * this_way + BETTER_BY_DIGITS
+
+
+def _gain(flip: Callable[[Grey], Grey], readings: dict[Patch, Reading], recognise: Recognise) -> float:
+    """How many sure digits flipping the crops would add, judged from a sample."""
+    sample = list(readings)[:: len(readings) // SAMPLE + 1]
+    flipped = recognise(
+        [np.ascontiguousarray(flip(patch.crop)) for patch in sample if patch.crop is not None]
     )
+    gain = _sure_digits(flipped) - _sure_digits(readings[patch] for patch in sample)
+    return gain * len(readings) / max(len(sample), 1)
 
 
-def _log_chances(crops: list[Grey], recogniser: Recogniser) -> np.ndarray:
-    return np.log([max(r.confidence if r.text else 0, LEAST_CHANCE) for r in recogniser.recognise(crops)])
+def _stands_tall(writing: Writing) -> bool:
+    boxes = [
+        mark.box
+        for mark in writing.marks
+        if mark.box.size > writing.digit_height / 2 and mark.core > writing.faint
+    ]
+    return not boxes or bool(np.median([box.height / box.width for box in boxes]) > TALL)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -13,13 +14,14 @@ from cifre.reader.choice import load_recogniser
 from cifre.reader.ink import dark_on_light
 from cifre.reader.layout import Patch
 from cifre.reader.marks import Box
-from cifre.reader.orientation import quarter_turns, shows_through
+from cifre.reader.orientation import Attempt, find_upright, showing_through
 from cifre.reader.patterns import expression_for
 from cifre.reader.pictures import Picture, Source, load
+from cifre.reader.plan import lay_out
 from cifre.reader.recogniser import Grey, Reading, Recogniser
 from cifre.reader.results import Field, Page, Table
 from cifre.reader.sheet import find_sheet
-from cifre.reader.survey import find_writing, lay_out
+from cifre.reader.writing import find_writing
 
 Layout = Literal["auto", "field", "table"]
 
@@ -71,34 +73,35 @@ class Reader:
         ]
         if self.layout == "field":
             return list(map(_as_one_field, pages, greys, self._recognise(greys)))
-        return list(map(self._read_sheet, pages, greys))
+        for index, (page, grey) in enumerate(zip(pages, greys, strict=True)):
+            try:
+                pages[index] = self._read_sheet(page, grey)
+            except PictureError as error:
+                raise PictureError(f"{page.file or 'picture'}: {error}") from error
+        return pages
 
     def _read_sheet(self, page: Page, grey: Grey) -> Page:
-        try:
-            sheet = find_sheet(grey)
-            writing = find_writing(sheet)
-            if turns := quarter_turns(writing, self.recogniser):
-                sheet = find_sheet(grey, turns)
-                writing = find_writing(sheet)
-        except PictureError as error:
-            raise PictureError(f"{page.file or 'picture'}: {error}") from error
-        plan = lay_out(writing, expect_table=self.layout == "table")
-
-        patches = [patch for rows in (plan.lines, *plan.tables) for row in rows for patch in row]
-        faint = [patch.crop for patch in patches if patch.is_faint and patch.crop is not None]
-        is_backside = shows_through(faint, self.recogniser)
-        crops = {p: p.crop for p in patches if p.crop is not None and not (p.is_faint and is_backside)}
-        readings = dict(zip(crops, self._recognise(list(crops.values())), strict=True))
+        attempt, is_doubtful = find_upright(partial(self._attempt, grey), self._recognise)
         zoom = np.divide(page.size, grey.shape[::-1])
+        readings = attempt.readings | dict.fromkeys(showing_through(attempt, self._recognise), EMPTY)
 
         def field(patch: Patch) -> Field:
-            corners = (sheet.locate(patch.box) * zoom).round().clip(0, page.size).astype(int)
+            corners = (attempt.sheet.locate(patch.box) * zoom).round().clip(0, page.size).astype(int)
             box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
-            return _field(readings.get(patch, EMPTY), patch, box)
+            return _field(readings.get(patch, EMPTY), patch, box, is_doubtful)
 
-        lines = [tuple(f for f in map(field, line) if f.status != "empty") for line in plan.lines]
-        tables = [Table(tuple(tuple(map(field, row)) for row in table)) for table in plan.tables]
+        lines = [tuple(f for f in map(field, line) if f.status != "empty") for line in attempt.plan.lines]
+        tables = [Table(tuple(tuple(map(field, row)) for row in table)) for table in attempt.plan.tables]
         return replace(page, lines=tuple(filter(None, lines)), tables=tuple(tables))
+
+    def _attempt(self, grey: Grey, quarter_turns: int) -> Attempt:
+        sheet = find_sheet(grey, quarter_turns)
+        writing = find_writing(sheet)
+        plan = lay_out(writing, expect_table=self.layout == "table")
+        crops = {patch: patch.crop for patch in plan.patches if patch.crop is not None}
+        return Attempt(
+            sheet, writing, plan, dict(zip(crops, self._recognise(list(crops.values())), strict=True))
+        )
 
     def _recognise(self, crops: Sequence[Grey]) -> list[Reading]:
         return self.recogniser.recognise(crops, self.pattern, self.min_confidence) if crops else []
@@ -121,10 +124,10 @@ def _as_one_field(page: Page, grey: Grey, reading: Reading) -> Page:
     return replace(page, lines=((_field(reading, Patch(whole, grey), whole),),))
 
 
-def _field(reading: Reading, patch: Patch, box: Box) -> Field:
+def _field(reading: Reading, patch: Patch, box: Box, is_page_doubtful: bool = False) -> Field:
     """The recogniser's reading, with the layout's doubts added."""
     status = reading.status
-    if status == "ok" and (patch.is_doubtful or patch.is_faint):
+    if status == "ok" and (patch.is_doubtful or patch.is_faint or is_page_doubtful):
         status = "unsure"
     elif status == "other" and patch.is_faint:
         status = "empty"

@@ -162,8 +162,9 @@ def _is_clear(rule: Rule, darkness: Darkness, digit_height: float) -> bool:
     usual = np.sort(sections, axis=1)[:, sections.shape[1] // 2]
     usual -= usual.min()
     likeness = usual @ sections / (np.linalg.norm(usual) * np.linalg.norm(sections, axis=0) + 1)
-    palest, typical = np.percentile(sections[usual >= usual.max() / 2].max(axis=0), [12, 50])
-    return bool(np.mean(likeness > SAME_SECTION) > CLEAR_SHARE and palest > UNBROKEN * typical)
+    crest = np.sort(sections[usual >= usual.max() / 2].max(axis=0))
+    is_unbroken = crest[len(crest) // 8] > UNBROKEN * crest[len(crest) // 2]
+    return bool(is_unbroken and np.count_nonzero(likeness > SAME_SECTION) > CLEAR_SHARE * len(likeness))
 
 
 def _measured(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:

@@ -176,7 +176,7 @@ def _writing(ink: Ink) -> list[Mark]:
 
 def _angle_of_rules(ink: Ink, ruling: Sequence[Mark]) -> float | None:
     y, x = np.nonzero(ink.mask_of(ruling, ink.frame))
-    sample = np.random.default_rng(0).integers(len(x), size=3000)
+    sample = np.random.default_rng(0).integers(len(x), size=1500)
     x, y = x[sample], y[sample]
     angles = np.radians(np.arange(-45, 135, 0.5))
     rows = ((np.outer(np.cos(angles), y) - np.outer(np.sin(angles), x)) / 2).astype(int)
