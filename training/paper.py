@@ -129,12 +129,12 @@ class Studio:
             canvas = cv2.dilate(
                 canvas, random.choice([np.eye(2), np.eye(2)[::-1], np.ones((1, 3))]).astype(np.uint8)
             )
-        flow = self._cut(self.pressure, canvas.shape) * random.uniform(0, 0.25) + 0.85
+        flow = self._cut(self.pressure, canvas.shape) * random.uniform(0, 0.22) + 0.85
         if random.random() < 0.35:
             flow += self._cut(random.choice([self.blotches, self.grain]), canvas.shape) * random.uniform(
                 0.05, 0.25
             )
-        return np.clip(flow, 0.15, 1) * canvas * np.float32(1 / 255)
+        return np.clip(flow, 0.35, 1) * canvas * np.float32(1 / 255)
 
     def _intrude(
         self, canvas: NDArray, other: Writing, scale: float, corner: tuple[float, float], bottom: float

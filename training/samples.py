@@ -31,7 +31,7 @@ HAND_SHARES = {
     "script": 3,
     "print": 5,
 }
-UNMARKED_ALLOWED = 0.6
+UNMARKED_ALLOWED = 0.5
 """How often a weather cell may be read without its point. Always, and the network overlooks real commas."""
 MOST_REPEATS = 60
 """Crops of one text kept from a real set, so that a common fee is not learnt by heart."""

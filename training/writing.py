@@ -14,6 +14,10 @@ from training.hands import Hand
 
 SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
+SMALLEST_DOT = 2
+"""The thickness of a point, in pixels. One that cannot be seen would teach the network to invent them."""
+ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
+"""The outline of a glyph within its picture, whose corners are mostly bare."""
 OWN_SHAPES = 0.15
 """The share of a recorded hand's digits that it writes in a drawn shape instead."""
 OWN_ONES = 0.4
@@ -28,36 +32,23 @@ class Writing:
     strokes: list[Points] = field(default_factory=list)
     bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
 
-    touches: list[Points] = field(default_factory=list)
-    """Points where the pen barely touched the paper."""
-    touch: float = 1.0
-    """The share of a stroke's darkness that a touch has."""
+    dots: list[Points] = field(default_factory=list)
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom."""
-        points = self.strokes + self.touches
-        for bitmap, placing in self.bitmaps:
-            rows, columns = bitmap.shape
-            points.append(
-                np.array([[0, rows / 2, 1], [columns, rows / 2, 1], [0, 0, 1], [0, rows, 1]]) @ placing.T
-            )
-            points[-1][2:, 0] += placing[0, 0] * columns / 2
-        every = np.concatenate(points)
-        (left, top), (right, bottom) = every.min(axis=0) - self.pen / 2, every.max(axis=0) + self.pen / 2
+        outlines = [(ROUNDED_BOX * [*bitmap.shape[::-1], 1]) @ placing.T for bitmap, placing in self.bitmaps]
+        points = np.concatenate(self.strokes + self.dots + outlines)
+        (left, top), (right, bottom) = points.min(axis=0) - self.pen / 2, points.max(axis=0) + self.pen / 2
         return float(left), float(top), float(right), float(bottom)
 
     def ink(self, canvas: NDArray[np.uint8], scale: float, x: float, y: float) -> None:
         """Draw on `canvas`, `scale` pixels to a digit height, with the frame's origin at pixel `x`, `y`."""
         origin = np.array([x, y], np.float32)
-        lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in self.strokes]
         # A smoothed line comes out a pixel wider than it is asked to be.
         thickness = max(round(self.pen * scale - 0.8), 1)
-        for touch in self.touches:
-            dot = np.repeat((touch * scale + origin) * 2**SUBPIXEL_BITS, 2, axis=0).astype(np.int32)
-            cv2.polylines(
-                canvas, [dot], False, (255 * self.touch,), max(thickness, 2), cv2.LINE_AA, SUBPIXEL_BITS
-            )
-        cv2.polylines(canvas, lines, False, (255,), thickness, cv2.LINE_AA, SUBPIXEL_BITS)
+        for strokes, width in ((self.strokes, thickness), (self.dots, max(thickness, SMALLEST_DOT))):
+            lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
+            cv2.polylines(canvas, lines, False, (255,), width, cv2.LINE_AA, SUBPIXEL_BITS)
         for bitmap, placing in self.bitmaps:
             matrix = placing * scale
             matrix[:, 2] += origin
@@ -71,7 +62,7 @@ class Writer:
         self.hand, self.random, self.printed = hand, random, printed
         self.pen = hand.pen or math.exp(random.uniform(math.log(0.05), math.log(0.16)))
         self.forms: dict[str, str | None] = {}
-        self.cramped = not printed and random.random() < 0.4
+        self.cramped = not printed and random.random() < 0.35
         if printed:
             self.slant, self.gap = 0.0, random.uniform(0.05, 0.22)
             self.breadth, self.unsteadiness, self.joining, self.zero_size = (
@@ -111,10 +102,10 @@ class Writer:
             breadth = self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size)
             x += self._gap(last, character, glyph)
             joined = last.isdigit() and character.isdigit() and self._joins(last, character)
-            if character in ".·" and self.cramped and glyph.strokes and random.random() < 0.6:
-                writing.touches.append(np.array([[x, top + height * glyph.strokes[0][0, 1]]]))
-            else:
-                self._place(writing, glyph, (x, top), (breadth, height), joined)
+            placed = self._place(writing, glyph, (x, top), (breadth, height))
+            if joined and placed and writing.strokes and not writing.bitmaps:
+                writing.strokes.append(_ligature(writing.strokes[-1][-1], placed[0][0]))
+            (writing.dots if character in ".·:" else writing.strokes).extend(placed)
             x += glyph.width * breadth
             size *= shrinking * (0.75 if character in ".," and small_decimals and size > 0.8 else 1)
             last = character
@@ -123,7 +114,7 @@ class Writer:
     def write_whole(self, glyph: Glyph) -> Writing:
         """Set a mark or a recorded number, which brings its own slant and spacing."""
         writing = Writing(self.pen)
-        self._place(writing, glyph, (0, 0), (self.breadth, 1), joined=False)
+        writing.strokes = self._place(writing, glyph, (0, 0), (self.breadth, 1))
         return self.slanted(writing, self.slant / 3)
 
     def slanted(self, writing: Writing, slant: float) -> Writing:
@@ -137,8 +128,7 @@ class Writer:
         swell = random.uniform(0, 0.045) * self.unsteadiness
         strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
         bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
-        touches = [touch @ matrix.T for touch in writing.touches]
-        return Writing(writing.pen, strokes, bitmaps, touches, random.uniform(0.55, 1))
+        return Writing(writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots])
 
     def _glyph(self, character: str) -> Glyph:
         random = self.random
@@ -166,8 +156,10 @@ class Writer:
         if last in ".·,:-" or character in ".·,:-—=":
             # Small signs need room to be seen, though a comma may tuck under its neighbours.
             if self.cramped:
-                return random.uniform(-0.12, 0.08) if "," in (last, character) else random.uniform(0.02, 0.14)
-            least = -0.05 if "," in (last, character) else self.pen + 0.02
+                return random.uniform(0, 0.1) + (
+                    self.pen - 0.1 if "," in (last, character) else 0.7 * self.pen
+                )
+            least = 0.03 if "," in (last, character) else self.pen + 0.04
             return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
         if last == "1" or glyph.width < 0.25:
             return max(gap, self.pen + 0.06)  # a bare stroke would vanish into its neighbour
@@ -180,17 +172,13 @@ class Writer:
     def _joins(self, last: str, character: str) -> bool:
         """Whether the pen stays down, as it does above all between zeros."""
         return self.random.random() < self.joining * (
-            2 if last == character == "0" else 0.7 if last in "0256" else 0.1
+            2 if last == character == "0" else 0.7 * (last in "0256")
         )
 
     def _place(
-        self,
-        writing: Writing,
-        glyph: Glyph,
-        corner: tuple[float, float],
-        size: tuple[float, float],
-        joined: bool,
-    ) -> None:
+        self, writing: Writing, glyph: Glyph, corner: tuple[float, float], size: tuple[float, float]
+    ) -> list[Points]:
+        """Add the glyph's picture to `writing`, if it has one. Returns its strokes, in place."""
         lean, turn = (self.random.gauss(0, 0.07 * self.unsteadiness) for _ in range(2))
         turn /= max(glyph.width, 1)
         matrix = np.array([[size[0], -lean], [turn, size[1]]], np.float32)
@@ -198,12 +186,12 @@ class Writer:
         if glyph.bitmap is not None:
             offset += matrix[:, 1] * glyph.top
             writing.bitmaps.append((glyph.bitmap, np.column_stack([matrix / BITMAP_ROWS, offset])))
-            return
-        strokes = [stroke @ matrix.T + offset for stroke in glyph.strokes]
-        if joined and writing.strokes and not writing.bitmaps:
-            start, end = writing.strokes[-1][-1], strokes[0][0]
-            writing.strokes.append(np.stack([start, (start + end) / 2 + np.array([0.02, 0.05]), end]))
-        writing.strokes += strokes
+        return [stroke @ matrix.T + offset for stroke in glyph.strokes]
+
+
+def _ligature(start: Points, end: Points) -> Points:
+    """The slightly sagging line from one digit to the next."""
+    return np.stack([start, (start + end) / 2 + [0.02, 0.05], end])
 
 
 def struck_out(writing: Writing, random: Random) -> Writing:

@@ -46,7 +46,7 @@ def evaluate(
     if data is None and model.input_shape not in ((28, 28), (28, 28, 1), (784,)):
         raise SettingError(f"{file} does not take MNIST's pictures: name its test data with --data")
     dataset = load(data, target=target, like=model) if data else mnist()
-    x, y = dataset.unseen_by(model.notes.get("data", {}))
+    x, y = dataset.unseen_by(model.notes.get("trained_on", {}))
     which = "test samples" if len(x) == len(dataset.x_test) else "samples"
     typer.echo(f"Testing on the {len(x):,} {which} of {data or 'MNIST'}", err=True)
     result = nn.assess(model, x, y, threads=threads)

@@ -74,7 +74,7 @@ def train(
         _remove(leftovers)
         raise
 
-    model.notes["data"] = source
+    model.notes["trained_on"] = source
     path = output if output and overwrite else options.free_name(wanted)  # it may have been taken meanwhile
     model.save(path)
     _remove(leftovers)

@@ -45,7 +45,7 @@ def load(
     elif path.suffix.lower() == ".npz":
         parts = read_npz(path)
     else:
-        known = like.notes.get("data", {}) if like else {}
+        known = like.notes.get("trained_on", {}) if like else {}
         samples, columns, target = read_csv(
             path, target or known.get("target"), ignore, known.get("columns", ())
         )

@@ -37,8 +37,8 @@ def read_rows(path: Path) -> Iterator[Row]:
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Those with anything in them, less the empty cells at their ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        while cells and not cells[-1].strip():
+    for cells in (list(map(str.strip, cells)) for cells in reader):
+        while cells and not cells[-1]:
             cells.pop()
         if cells:
             yield Row(reader.line_num, cells, separator)
@@ -52,7 +52,7 @@ def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
 
 def _table(rows: Iterator[Row], width: int) -> Iterator[Row]:
     def is_title(row: Row) -> bool:
-        return len(row.cells) < width and sum(bool(cell.strip()) for cell in row.cells) <= max(width // 2, 1)
+        return len(row.cells) < width and sum(map(bool, row.cells)) <= max(width // 2, 1)
 
     if not width:
         raise DataError("it holds no table of two or more columns between commas, semicolons or tabs")

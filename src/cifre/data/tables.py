@@ -21,6 +21,8 @@ MISSING = "", "na", "n/a", "#n/a", "nan", "null", "?"
 MNIST_PIXELS = 784
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+DRESSED = re.compile(r"[-+]?([$€£].*[0-9]|[0-9].*[$€£%]|[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?)")
+"""A number with a unit, or with its thousands marked."""
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
@@ -41,7 +43,7 @@ def read_csv(
         numbers, x, answers = Numbers(names), [], []
         for row in rows:
             x.append(numbers.read(row, inputs).astype(np.float32))
-            answers.append(Row(row.line, [row.cells[answer].strip()], row.separator))
+            answers.append(Row(row.line, [row.cells[answer]], row.separator))
         y = _targets(answers, numbers, names[answer])
         numbers.check_marks()
     except DataError as error:
@@ -85,12 +87,12 @@ class Numbers:
             )
 
     def _note(self, mark: str, row: Row, cells: list[str]) -> None:
-        for cell in (cell.strip() for cell in cells if mark in cell):
+        for cell in (cell for cell in cells if mark in cell):
             doubtful = MAYBE_THOUSANDS.fullmatch(cell) and (mark == "," or row.separator == ";")
             (self.doubtful if doubtful else self.certain).setdefault(mark, f"{cell!r} on line {row.line}")
 
     def _fault(self, row: Row, columns: Sequence[int]) -> DataError:
-        cells = ((self.names[column], row.cells[column].strip()) for column in columns)
+        cells = ((self.names[column], row.cells[column]) for column in columns)
         name, cell = next((name, cell) for name, cell in cells if not _is_number(cell))
         if cell.lower() in MISSING:
             return DataError(
@@ -98,7 +100,7 @@ class Numbers:
             )
         return DataError(
             f"line {row.line} has {cell[:40]!r} in the column {name!r}, which is not a plain number: "
-            "correct it, or leave the column out with --ignore"
+            "correct it, or name the column with --ignore or --target"
         )
 
 
@@ -111,7 +113,7 @@ def _headings(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
     top = list(itertools.islice(rows, 2))
     if len(top) < 2:
         raise DataError("it needs at least two rows")
-    first, second = ([cell.strip() for cell in row.cells] for row in top)
+    first, second = (row.cells for row in top)
     words = [cell.lower() not in MISSING and not _is_number(cell) for cell in first]
     counted = len(first) > 3 and first == [str(i) for i in range(len(first))]  # as pandas names columns
     if (
@@ -155,13 +157,15 @@ def _other_columns(names: list[str], target: int, ignore: Sequence[str]) -> list
 
 
 def _targets(answers: list[Row], numbers: Numbers, name: str) -> NDArray[Any]:
-    """Whole numbers, fractions, or texts if any is one."""
+    """Whole numbers, fractions, or texts. A word among fractions is a slip; among whole numbers, a class."""
     texts = [row.cells[0] for row in answers]
     words = {text for text in set(texts) if not _is_number(text)}
-    gaps = words if all(word.lower() in MISSING for word in words) else words & {""}
-    for row in answers:
-        if row.cells[0] in gaps:
-            raise DataError(f"line {row.line} has no value in the target column {name!r}")
+    fractions = any(float(text.replace(",", ".")) % 1 for text in set(texts) - words)
+    amounts = fractions or all(word.lower() in MISSING or DRESSED.fullmatch(word) for word in words)
+    for row, text in zip(answers, texts, strict=True):
+        if not text or (amounts and text in words):
+            found = f"{text[:40]!r}, which is not a plain number," if text else "no value"
+            raise DataError(f"line {row.line} has {found} in the target column {name!r}")
     if words:
         return np.array(texts)
     values = np.concatenate([numbers.read(row, [0]) for row in answers])

@@ -21,7 +21,8 @@ def sgd(rate: float, **penalties: float) -> dict[str, object]:
     return {"type": "sgd", "rate": rate, **penalties}
 
 
-MLP30 = nn.Recipe.load("mlp30")
+MLP30, MLP100 = nn.Recipe.load("mlp30"), nn.Recipe.load("mlp100")
+SCALED = [layer | {"init": "scaled"} if isinstance(layer, dict) else layer for layer in MLP100.layers]
 CROSS_ENTROPY = replace(MLP30, loss="cross_entropy", optimizer=sgd(0.5))
 
 
@@ -54,10 +55,17 @@ GROUP = Group(
         Experiment(
             "mlp100",
             "784-100-10, quadratic cost, rate 3",
-            WatchTest(nn.Recipe.load("mlp100")),
+            WatchTest(MLP100),
             Published(0.9651, "thesis", MARGIN),
             seconds=5,
             nielsen=0.9659,
+        ),
+        Experiment(
+            "mlp100-scaled",
+            "The same, with starting weights scaled by fan-in",
+            WatchTest(replace(MLP100, layers=SCALED)),
+            Effect("no seed loses a digit: all above 95%", lambda result: min(result.values) > 0.95),
+            seconds=5,
         ),
         Experiment(
             "rate-too-high",
@@ -85,8 +93,8 @@ GROUP = Group(
     ],
     [
         Plate(
-            curves(*COST_AND_ACCURACY, floor=0.84),
-            ["mlp30", "mlp100", "cross-entropy"],
+            curves(*COST_AND_ACCURACY, floor=0.65),
+            ["mlp30", "mlp100", "mlp100-scaled", "cross-entropy"],
             "Thick lines are medians and thin ones single seeds. The two costs are on different scales.",
         ),
         Plate(

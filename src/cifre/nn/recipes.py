@@ -1,6 +1,7 @@
 """Recipes: a network and how to train it, as a TOML file. The built-in ones are files like any other."""
 
 import dataclasses
+import logging
 import time
 import tomllib
 from collections.abc import Callable
@@ -156,7 +157,7 @@ class Recipe:
             return self.network(seed=seed)
         labels = as_labels(y)
         if self.regresses and labels.dtype.kind == "U":
-            word = max(labels.ravel().tolist())
+            word = max(labels.ravel().tolist(), key=lambda text: sum(map(str.isalpha, text)))
             raise DataError(f"this recipe predicts numbers, but the targets hold text, such as {word!r}")
         if self.regresses or labels.ndim > 1:
             return self.network(labels[0].size, seed=seed)
@@ -167,6 +168,9 @@ class Recipe:
         classes = np.unique(labels)
         if len(classes) < 2:
             raise DataError("the training data must hold at least two classes")
+        if len(classes) > max(len(labels) / 4, 20):
+            message = "%d classes among only %d samples: to predict amounts, use the recipe `regression`."
+            logging.getLogger(__name__).warning(message, len(classes), len(labels))
         sized = any(isinstance(t, dict) and t.get("units") == OUTPUTS for t in self.layers)
         positions = not sized and np.array_equal(classes, np.arange(len(classes)))
         return self.network(len(classes), None if positions else classes, seed)

@@ -18,7 +18,8 @@ from cifre.nn.settings import create, thread_count, whole
 
 TRIAL_EPOCHS = 30
 FIRST_EPOCHS = 5
-"""At a rate that is not too high, the cost falls in each of these."""
+"""At a rate that is not too high, the cost falls in each of these, give or take `JITTER`."""
+JITTER = 0.05
 PATIENCE = 10
 VALIDATION_SHARE = 1 / 6
 """For a recipe that holds nothing back."""
@@ -46,7 +47,7 @@ class Trial:
     @property
     def falls(self) -> bool:
         """Whether the training cost fell from the start, and did not oscillate or diverge."""
-        return bool(self.epochs) and all(a.cost > b.cost for a, b in pairwise(self.epochs[:FIRST_EPOCHS]))
+        return bool(self.epochs) and all(b.cost < a.cost * (1 + JITTER) for a, b in pairwise(self.epochs[:FIRST_EPOCHS]))
 
     @property
     def training_cost(self) -> float:
@@ -85,8 +86,8 @@ def tune(
     Trials use `samples` samples, and a tenth as many to validate. They run `jobs` at a time, each on one
     thread, and come out the same for any `jobs`. The recipe as given competes in the last round.
     """
-    recipe = replace(recipe, validation=recipe.validation or VALIDATION_SHARE)
-    search = Search(recipe, x, y, whole("samples", samples, 10), seed, thread_count(jobs), callback)
+    validated = replace(recipe, validation=recipe.validation or VALIDATION_SHARE)
+    search = Search(validated, x, y, whole("samples", samples, 10), seed, thread_count(jobs), callback)
     rate = search.find_rate()
     winner = search.confirm(rate, search.find_lambda(rate))
     epochs = winner.recipe.epochs if recipe.schedule else winner.best.number
@@ -134,7 +135,7 @@ class Search:
         def at(*lambdas: float) -> list[Trial]:
             return self._try_briefly("lambda", [(rate, each / self.few_size) for each in lambdas])
 
-        return _climb(at, 1, lambda trial: (False, trial.validation_cost)).weight_decay * self.few_size
+        return _climb(at, 1, lambda trial: (False, _round(trial.validation_cost))).weight_decay * self.few_size
 
     def confirm(self, rate: float, lambda_: float) -> Trial:
         """On all the data, with early stopping. Many samples may want a gentler rate and decay than few."""
@@ -173,7 +174,7 @@ def _climb(
     """Try `start` and its neighbours, then go on by tens, two at a time, while the best lies at an end."""
     ladder = dict(zip((-1, 0, 1), at(start / 10, start, start * 10), strict=True))
     while True:
-        best = min(sorted(ladder), key=lambda rung: badness(ladder[rung]))
+        best = min(sorted(ladder, key=abs), key=lambda rung: badness(ladder[rung]))
         way = -1 if best == min(ladder) else 1 if best == max(ladder) else 0
         if not way or abs(best) + 2 > RUNGS:
             return ladder[best]
@@ -185,8 +186,13 @@ def _with(recipe: Recipe, rate: float, weight_decay: float, **others: float) -> 
     table: dict[str, Any] = (
         recipe.optimizer if isinstance(recipe.optimizer, dict) else {"type": recipe.optimizer}
     )
-    rounded = {"rate": float(f"{rate:.3g}"), "weight_decay": float(f"{weight_decay:.3g}")}
+    rounded = {"rate": _round(rate), "weight_decay": _round(weight_decay)}
     return replace(recipe, optimizer=table | rounded | others)
+
+
+def _round(value: float) -> float:
+    """Three digits: tidy in a recipe, and as fine a difference between trials as means anything."""
+    return float(f"{value:.3g}")
 
 
 def _train(recipe: Recipe, x: Array, y: Array, seed: int) -> list[Epoch]:

@@ -1,0 +1,18 @@
+"""Make the example pictures, each beside the text that it holds: python examples/make_pictures.py"""
+
+from pathlib import Path
+
+from cifre.reader import specimens
+
+FOLDER = Path(__file__).parent
+
+PAGES = {
+    "numbers": specimens.page(2, ["ruled", "shadow"], lines=4),
+    "desk": specimens.page(5, ["desk", "pencil"], lines=5),
+}
+TABLES = {"table": specimens.table(3, ["desk"], shape=(5, 4))}
+
+for specimens_by_name, separator in ((PAGES, " "), (TABLES, "\t")):
+    for name, specimen in specimens_by_name.items():
+        specimen.image.save(FOLDER / f"{name}.jpg", quality=85)
+        (FOLDER / f"{name}.txt").write_text("".join(separator.join(row) + "\n" for row in specimen.rows))

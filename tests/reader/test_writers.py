@@ -1,0 +1,72 @@
+import csv
+import io
+import zipfile
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pytest
+
+from cifre import Field, Page, Table
+from cifre.reader.marks import Box
+from cifre.reader.numbers import Notation
+from cifre.reader.writers import WRITERS, Style
+
+
+def field(text, status="ok"):
+    return Field(text, status, 0.9, Box(0, 0, 9, 9), crop=np.zeros((9, 20), np.uint8))
+
+
+ROW = (field("007"), field("12,50"), field("-3"), field("-1+2"), field("8", "unsure"), field("", "other"), field("", "empty"), field("1.250"))
+PAGE = Page("=cmd()\n.jpg", 1, (9, 9), tables=(Table((ROW,)),))
+
+
+def written(format, marks=True, traced=False, locale=None):
+    WRITERS[format]([PAGE], file := io.BytesIO(), Style(marks, traced, Notation.of(locale)))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "value"),
+    [
+        ("12,5", None, "12.5"),
+        (".86", "it", "0.86"),
+        ("0.250", None, "0.250"),
+        ("1.250", None, None),
+        ("1.250", "it", "1250"),
+        ("1.250", "en_US", "1.250"),
+        ("1,250", "en-US", "1250"),
+        ("1.250.000", None, "1250000"),
+        ("-1.250,75", None, "-1250.75"),
+        *[(text, "de", None) for text in ("007", "1.2.2025", "12:30", "-", "", "1 0", "1234567890123456")],
+    ],
+)
+def test_a_text_has_a_value_only_if_it_is_unambiguous(text, locale, value):
+    assert Notation.of(locale).value(text) == (value and Decimal(value))
+
+
+def test_text_marks_doubt_unless_told_not_to():
+    assert written("text") == b"007\t12,50\t-3\t-1+2\t8?\t?\t\t1.250\n"
+    assert written("text", marks=False) == b"007\t12,50\t-3\t-1+2\t8\t\t\t1.250\n"
+
+
+def test_csv_follows_the_locale():
+    assert written("csv") == b'007,"12,50",-3,\'-1+2,8?,?,,1.250\r\n'
+    assert written("csv", locale="it") == b"007;12,50;-3;'-1+2;8?;?;;1250\r\n"
+    assert written("csv", locale="en_US") == b"007,12.50,-3,'-1+2,8?,?,,1.250\r\n"
+
+
+def test_a_file_name_is_never_a_formula_or_a_new_line():
+    _, row = csv.reader(io.StringIO(written("csv", traced=True).decode()))
+    assert row[:4] == ["'=cmd()\\n.jpg", "1", "1", "1"]
+    assert written("text", traced=True).count(b"\n") == 2
+
+
+def test_xlsx_has_numbers_colours_and_crops():
+    content = io.BytesIO(written("xlsx", traced=True))
+    numbers, checks = openpyxl.load_workbook(content)
+    assert [cell.value for cell in numbers[2]] == ["=cmd()\\n.jpg", 1, 1, 1, "007", 12.5, -3, "-1+2", "8?", "?", None, "1.250"]
+    assert "f" not in {cell.data_type for cell in numbers[2]}
+    assert [cell.coordinate for cell in numbers[2] if cell.fill.fill_type] == ["I2", "J2"]
+    assert [cell.value for cell in checks["A"]] == ["cell", "I2", "J2"]
+    assert any(name.endswith(".png") for name in zipfile.ZipFile(content).namelist())
