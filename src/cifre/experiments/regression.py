@@ -7,13 +7,13 @@ import numpy as np
 from cifre import nn
 from cifre.data import cubic
 from cifre.experiments.experiment import Bench, Effect, Experiment, Group, Numbers, Plate, Result
-from cifre.experiments.spirals import ADAM, LESSON, dense
+from cifre.experiments.spirals import LESSON, dense
 from cifre.nn.plots import Plot, draw_spread, label_curves
 
 NOISE = 0.3**2 / 12
 """The variance of the data's noise, which no smooth curve can explain."""
-DESCENT = nn.SGD(0.002, weight_decay=0.5e-5)
-"""The lesson's rate of 0.001 is for the squared error, which is twice our quadratic cost."""
+ADAM, DESCENT = nn.Adam(0.001, weight_decay=0.5e-5), nn.SGD(0.002, weight_decay=0.5e-5)
+"""The lesson's steps exactly: its settings are for the squared error, which is twice our quadratic cost."""
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ GROUP = Group(
     "regularisation",
     "Overfitting and regularisation",
     "The 784-30-10 network with cross-entropy. On 1,000 images it trains for 400 epochs, and the figure is "
-    "the peak test accuracy, as published. The sources give no strength for L1 or dropout, so these were "
-    "chosen on the validation images. The runs on more and more data report validation accuracy.",
+    "the peak test accuracy, as published. The sources give no strength for L1 or dropout: L1 takes L2's "
+    "lambda, and dropout a fifth of the units. The runs on more and more data report validation accuracy.",
     [
         Experiment(
             "overfitting",

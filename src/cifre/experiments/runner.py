@@ -1,5 +1,6 @@
 """Chooses experiments, runs those that a folder does not hold yet, and writes the results there."""
 
+import contextlib
 import json
 import logging
 import time
@@ -16,6 +17,7 @@ from cifre.nn.settings import whole
 
 GROUPS = [module.GROUP for module in (neuron, spirals, regression, mlp, regularisation, conv)]
 EXPERIMENTS = {experiment.name: experiment for group in GROUPS for experiment in group.experiments}
+FORMAT = 1
 BUDGET_SECONDS = 240
 """With no names, runs stop here, which leaves time to write the report within five minutes."""
 
@@ -75,10 +77,13 @@ class Notebook:
 
     def read(self, experiment: Experiment) -> list[Numbers]:
         path = self._path(experiment, "json")
-        try:
-            return json.loads(path.read_bytes()) if path.exists() else []
-        except ValueError:
-            raise DataError(f"{path} is damaged: delete it to run that experiment again") from None
+        if not path.exists():
+            return []
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            saved = json.loads(path.read_bytes())
+            if saved["format"] == FORMAT and all(type(run["measured"]) is float for run in saved["runs"]):
+                return saved["runs"]
+        raise DataError(f"{path} is damaged or from another version: delete it to run that experiment again")
 
     def run(self, experiment: Experiment, seed: int, threads: int | None) -> None:
         checkpoint = self._path(experiment, f"{seed}.checkpoint")
@@ -86,11 +91,13 @@ class Notebook:
         if experiment.is_long:
             log.info("%s: about %d minutes on one core", experiment.name, round(experiment.seconds / 60))
             options["checkpoint"] = checkpoint
+        start = time.process_time()
         numbers, model = experiment.run(Bench(seed, options))
+        runs = [*self.read(experiment), numbers | {"cpu_seconds": time.process_time() - start}]
         if seed == 0:
             model.save(self._path(experiment, "safetensors"))
         write_atomically(
-            self._path(experiment, "json"), json.dumps([*self.read(experiment), numbers]).encode()
+            self._path(experiment, "json"), json.dumps({"format": FORMAT, "runs": runs}).encode()
         )
         checkpoint.unlink(missing_ok=True)
         log.info("%s, seed %d: %s", experiment.name, seed, format(numbers["measured"], experiment.style))
