@@ -13,14 +13,14 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
+def connect(address: str) -> Iterator[Any]:
     """A `distributed.Client` of the scheduler at `address`, once it has a worker."""
     try:
         from distributed import Client
     except ImportError as error:
         raise SettingError('a cluster needs Dask: pip install ".[cluster]" in the cifre folder') from error
     try:
-        client = Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
+        client = Client(address, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
         raise CifreError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
