@@ -21,5 +21,9 @@ class PictureError(CifreError):
     """A picture that is missing, broken or too large."""
 
 
+class MisfitError(PictureError):
+    """A page that is not the form it was to be read with, or does not show all of it."""
+
+
 class DivergenceError(CifreError, ArithmeticError):
     """Training drove the weights to infinity."""
