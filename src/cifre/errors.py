@@ -27,3 +27,11 @@ class MisfitError(PictureError):
 
 class DivergenceError(CifreError, ArithmeticError):
     """Training drove the weights to infinity."""
+
+
+class WorkspaceError(CifreError):
+    """A workspace that is missing, broken, full or made by a later release."""
+
+
+class ConflictError(WorkspaceError):
+    """An edit that would overwrite, or has been overtaken by, a change made elsewhere."""
