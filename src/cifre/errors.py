@@ -35,3 +35,7 @@ class WorkspaceError(CifreError):
 
 class ConflictError(WorkspaceError):
     """An edit that would overwrite, or has been overtaken by, a change made elsewhere."""
+
+
+class MissingError(WorkspaceError, LookupError):
+    """A page, cell or edit that the workspace does not hold."""
