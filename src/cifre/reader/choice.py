@@ -7,12 +7,12 @@ from cifre import nn
 from cifre.errors import ModelError
 from cifre.files import StrPath
 from cifre.reader.digits import MNIST_SIDE, DigitRecogniser
-from cifre.reader.lines import LineRecogniser
+from cifre.reader.lines import SHIPPED_MODEL, LineRecogniser
 from cifre.reader.recogniser import Recogniser
 
 MODELS = Path(__file__).parent / "models"
 DIGIT_MODEL = MODELS / "digits.safetensors"
-DEFAULT_MODEL = DIGIT_MODEL
+DEFAULT_MODEL = SHIPPED_MODEL
 
 
 def load_recogniser(path: StrPath | None = None) -> Recogniser:
