@@ -1,0 +1,87 @@
+"""Learning from the checked cells, and reading the others again."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cifre.errors import PictureError
+from cifre.files import StrPath
+from cifre.reader.choice import load_recogniser
+from cifre.reader.pictures import Picture
+from cifre.reader.recogniser import Grey
+from cifre.reader.workspace.cells import NOT_A_NUMBER, Cell
+from cifre.reader.workspace.images import decoded
+from cifre.reader.workspace.store import StoredPage, Workspace
+
+if TYPE_CHECKING:
+    from cifre.reader.adaptation import Adaptation
+
+log = logging.getLogger(__name__)
+
+MODELS = "models"
+
+Progress = Callable[[float], None]
+"""Told the share that is done. It may raise, to stop the work."""
+Example = tuple[StoredPage, Cell, Grey, str]
+
+
+def examples(workspace: Workspace) -> Iterator[Example]:
+    """Each checked cell that has a crop, with that crop and its label. A typed word is labelled `?`."""
+    from cifre.reader.labels import can_learn
+
+    for stored in workspace.pages(_page_ids(workspace, "checked"), crops=True):
+        for cell in stored.cells.values():
+            if cell.answer is not None and cell.reading.crop is not None:
+                yield stored, cell, cell.reading.crop, cell.answer if can_learn(cell.answer) else NOT_A_NUMBER
+
+
+def adapted_model(workspace: Workspace) -> Path | None:
+    """The newest model that was adapted in this workspace."""
+    with workspace.database.reading() as db:
+        [[name]] = db.execute("SELECT adapted FROM state")
+    return name and workspace.folder / MODELS / Path(name).name
+
+
+def adapt(
+    workspace: Workspace, model: StrPath | None = None, progress: Progress | None = None, seconds: float = 90
+) -> "Adaptation":
+    """Adapt `model` on all the checked cells. If that makes it better, keep it as the `adapted_model`."""
+    from cifre.reader import adaptation
+
+    pairs = [(crop, label) for _, _, crop, label in examples(workspace)]
+    result = adaptation.adapt(pairs, model=model, seconds=seconds, progress=progress)
+    if result.improved:
+        (folder := workspace.folder / MODELS).mkdir(exist_ok=True)
+        path = next(path for n in count(1) if not (path := folder / f"adapted-{n}.safetensors").exists())
+        result.save(path)
+        with workspace.database.writing() as db:
+            db.execute("UPDATE state SET adapted = ?", (path.name,))
+    return result
+
+
+def reread(workspace: Workspace, model: StrPath | None = None, progress: Progress | None = None) -> None:
+    """Read the unchecked cells again. Whole pages are read, so that their forms and sums have their say."""
+    recogniser = load_recogniser(model)
+    reader = cache(lambda options: options.reader(recogniser))
+    ids = _page_ids(workspace, "doubts + words + sure")
+    for done, stored in enumerate(workspace.pages(ids)):
+        if progress:
+            progress(done / len(ids))
+        outline, image = stored.outline, decoded(workspace.picture(stored.id))
+        picture = Picture(outline["file"], outline["page"], image, tuple(outline["size"]))
+        try:
+            [page] = reader(workspace.options(stored.id)).read_pictures([picture])
+        except PictureError as error:
+            log.warning("kept the earlier reading of %s", error)
+        else:
+            workspace.refresh(stored.id, page, model)
+
+
+def _page_ids(workspace: Workspace, having: str) -> list[int]:
+    with workspace.database.reading() as db:
+        return [
+            id for (id,) in db.execute(f"SELECT id FROM pages WHERE NOT removed AND {having} ORDER BY id")
+        ]

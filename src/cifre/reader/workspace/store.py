@@ -1,0 +1,196 @@
+"""The workspace: putting pages in, and getting them out."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from pathlib import Path, PurePath
+from typing import Self
+
+from cifre.errors import MissingError
+from cifre.files import StrPath
+from cifre.reader.pipeline import Reader
+from cifre.reader.results import Page
+from cifre.reader.workspace import cells, outlines
+from cifre.reader.workspace.cells import Cell
+from cifre.reader.workspace.database import Connection, Database, one
+from cifre.reader.workspace.images import snapshot
+from cifre.reader.workspace.options import Options, model_name
+from cifre.reader.workspace.outlines import Outline
+from cifre.reader.writers import printable
+
+log = logging.getLogger(__name__)
+
+_OPTIONS = "layout, pattern, min_confidence, locale, form, reference"
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    revision: int
+    """Grows with every change."""
+    pages: int
+    doubts: int
+    words: int
+    sure: int
+    """These three count the unchecked cells that are `unsure`, `other` and `ok`."""
+    checked: int
+    corrected: int
+    """The checked cells whose answer differs from their reading."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A page in the list of pages."""
+
+    id: int
+    file: str
+    page: int
+    doubts: int
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    id: int
+    outline: Outline
+    cells: dict[int, Cell]
+    """By id, in reading order."""
+
+    @property
+    def page(self) -> Page:
+        """With the answers in place of the readings."""
+        bare = Page.from_dict(outlines.filled(self.outline, lambda _: cells.BLANK.to_dict()))
+        return bare.with_fields(cell.field for cell in self.cells.values())
+
+
+class Workspace:
+    """The pages in a folder's database. Any number of threads and processes may use it at once."""
+
+    def __init__(self, folder: StrPath, create: bool = False) -> None:
+        self.folder = Path(folder)
+        self.database = Database(self.folder, create)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def add(
+        self, page: Page, reader: Reader, model: StrPath | None = None, picture: bytes | None = None
+    ) -> int:
+        """Keep a page that `reader` has read with the file `model`, and return its id.
+
+        `picture` is its `snapshot`, if the page no longer holds one. A page that is here already takes the
+        new reading: whole if nobody has edited it, and else in its unchecked cells.
+        """
+        picture, name = picture or snapshot(page), model_name(model)
+        identity = hashlib.sha256(ascii((PurePath(page.file).name, page.page)).encode() + picture).hexdigest()
+        with self.database.writing() as db:
+            options = _options_id(db, Options.of(reader))
+            found = db.execute("SELECT id FROM pages WHERE identity = ?", (identity,)).fetchone()
+            if found:
+                _renew(db, found[0], page, options, name)
+                return found[0]
+            [[id]] = db.execute(
+                "INSERT INTO pages (identity, file, number, options) VALUES (?, ?, ?, ?) RETURNING id",
+                (identity, printable(page.file), page.page, options),
+            )
+            db.execute("INSERT INTO pictures VALUES (?, ?)", (id, picture))
+            _lay_out(db, id, page, name)
+            return id
+
+    def refresh(self, id: int, page: Page, model: StrPath | None = None) -> None:
+        """Put a new reading of a page into those of its cells that nobody has checked."""
+        with self.database.writing() as db:
+            _refresh(db, id, page, model_name(model))
+
+    def summary(self) -> Summary:
+        counts = ", ".join(f"total({name})" for name in ("doubts", "words", "sure", "checked", "corrected"))
+        with self.database.reading() as db:
+            [state] = db.execute("SELECT id, revision FROM state")
+            [totals] = db.execute(f"SELECT count(*), {counts} FROM pages WHERE NOT removed")
+        return Summary(state["id"], state["revision"], *map(int, totals))
+
+    def entries(
+        self, search: str = "", start: int = 0, limit: int = -1, backwards: bool = False
+    ) -> list[Entry]:
+        """The pages from the id `start` on, or back from it, whose file's name holds `search`."""
+        side, direction = ("<=", "DESC") if backwards else (">=", "ASC")
+        with self.database.reading() as db:
+            rows = db.execute(
+                f"""SELECT id, file, number, doubts FROM pages
+                WHERE id {side} ? AND NOT removed AND instr(lower(file), lower(?)) ORDER BY id {direction} LIMIT ?""",
+                (start, search, limit),
+            )
+            return [Entry(*row) for row in rows]
+
+    def load(self, id: int, crops: bool = False) -> StoredPage:
+        with self.database.reading() as db:
+            one(db, f"page {id}", "SELECT 1 FROM pages WHERE id = ? AND NOT removed", id)
+            return StoredPage(id, cells.outline_of(db, id), cells.of_page(db, id, crops))
+
+    def pages(self, ids: Iterable[int] | None = None, crops: bool = False) -> Iterator[StoredPage]:
+        """These pages, or all in the order added, with one in memory at a time."""
+        for id in [entry.id for entry in self.entries()] if ids is None else ids:
+            try:
+                stored = self.load(id, crops)
+            except MissingError:  # removed while the earlier ones were at work
+                continue
+            yield stored
+
+    def picture(self, id: int) -> bytes:
+        with self.database.reading() as db:
+            return one(db, f"page {id}", "SELECT content FROM pictures WHERE page = ?", id)[0]
+
+    def options(self, id: int) -> Options:
+        query = f"SELECT {_OPTIONS} FROM options WHERE id = (SELECT options FROM pages WHERE id = ?)"
+        with self.database.reading() as db:
+            return Options(*one(db, f"page {id}", query, id))
+
+
+def _options_id(db: Connection, options: Options) -> int:
+    values, marks = astuple(options), ", ".join("?" * len(astuple(options)))
+    known = db.execute(f"SELECT id FROM options WHERE ({_OPTIONS}) IS ({marks})", values).fetchone()
+    return (
+        known or db.execute(f"INSERT INTO options VALUES (NULL, {marks}) RETURNING id", values).fetchone()
+    )[0]
+
+
+def _lay_out(db: Connection, id: int, page: Page, model: str) -> None:
+    fields = page.fields
+    outline = outlines.filled(page.to_dict(), lambda _: cells.create(db, id, next(fields), model))
+    db.execute("INSERT OR REPLACE INTO outlines VALUES (?, ?)", (id, json.dumps(outline)))
+    cells.arrange(db, id)
+
+
+def _renew(db: Connection, id: int, page: Page, options: int, model: str) -> None:
+    db.execute("UPDATE pages SET removed = 0 WHERE id = ?", (id,))
+    cells.arrange(db, id)
+    is_edited = db.execute("SELECT 1 FROM edits WHERE page = ? AND subject != 'removed'", (id,)).fetchone()
+    old = {**outlines.filled(cells.outline_of(db, id), lambda _: 0), "file": page.file}
+    is_alike = old == outlines.filled(page.to_dict(), lambda _: 0)
+    if is_alike or not is_edited:
+        db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
+    if is_edited and not is_alike:
+        log.warning(
+            "%s, page %d: kept its rows and columns, as it has corrections", printable(page.file), page.page
+        )
+    if is_edited or (is_alike and _boxes(db, id) == [field.box for field in page.fields]):
+        _refresh(db, id, page, model)  # the cells keep their ids, for whoever is checking them just now
+    else:
+        _lay_out(db, id, page, model)
+
+
+def _boxes(db: Connection, id: int) -> list[object]:
+    return [cell.reading.box for cell in cells.of_page(db, id).values()]
+
+
+def _refresh(db: Connection, id: int, page: Page, model: str) -> None:
+    """The sample was drawn from the old readings, so it takes in none of the new."""
+    db.execute(
+        "DELETE FROM sample WHERE (SELECT answer IS NULL AND place IS NOT NULL FROM cells WHERE id = cell)"
+    )
+    db.execute("UPDATE state SET sample_is_old = 1")
+    cells.refresh(db, id, list(page.fields), model)
