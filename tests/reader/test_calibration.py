@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -32,7 +30,30 @@ def test_statuses(probabilities, text, status):
 
 
 def test_runners_up_are_numbers():
-    assert judge({"12": 0.6, "?": 0.3, "17": 0.1}).alternatives == (("17", 0.1),)
+    assert judge({"12": 0.6, "?": 0.3, "17": 0.1}).alternatives == (("17", pytest.approx(0.1, abs=1e-3)),)
+
+
+def test_runners_up_share_what_the_confidence_leaves():
+    candidates = [
+        Candidate("12", 0.98, (0, 1)),
+        Candidate("17", 0.015, (0, 1)),
+        Candidate("72", 0.005, (0, 1)),
+    ]
+    reading = Calibration(slope=0.5).judge(candidates)
+    (_, second), (_, third) = reading.alternatives
+    assert reading.confidence < 0.9
+    assert reading.confidence + second + third == pytest.approx(1, abs=0.01)
+    assert second == pytest.approx(3 * third)
+
+
+def test_runners_up_that_fit_the_pattern_are_not_crowded_out():
+    reading = judge({"1": 0.5, **{f"1{n}": 0.05 for n in range(9)}, "7": 0.001}, pattern=r"\d")
+    assert "7" in dict(reading.alternatives)
+
+
+def test_an_odd_digit_is_guessed_rather_than_dropped():
+    reading = judge({"1?5": 0.7, "145": 0.3})
+    assert (reading.text, reading.status) == ("145", "unsure")
 
 
 def test_the_caller_may_set_the_threshold():
@@ -41,7 +62,7 @@ def test_the_caller_may_set_the_threshold():
 
 
 def test_a_misfit_is_unsure_at_any_threshold():
-    reading = judge({"12": 1.0}, pattern=re.compile(r"\d"), min_confidence=0)
+    reading = judge({"12": 1.0}, pattern=r"\d", min_confidence=0)
     assert (reading.text, reading.status) == ("12", "unsure")
 
 

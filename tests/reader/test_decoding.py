@@ -1,12 +1,11 @@
 import itertools
 import math
-import re
 from collections import defaultdict
 
 import numpy as np
 import pytest
 
-from cifre.reader.decoding import ALPHABET, Candidate, merge, search
+from cifre.reader.decoding import ALPHABET, Candidate, decode, merge, search
 
 
 def look(probabilities):
@@ -46,7 +45,15 @@ def test_spellings_of_one_number_are_pooled_under_the_likeliest():
 
 @pytest.mark.parametrize(
     ("raw", "text"),
-    [("250.-", "250"), (".86", ".86"), ("-07", "-07"), (" 1  2 ", "1 2"), ("-", "?"), (".", ""), ("???", "?")],
+    [
+        ("250.-", "250"),
+        (".86", ".86"),
+        ("-07", "-07"),
+        (" 1  2 ", "1 2"),
+        ("-", "?"),
+        (".", ""),
+        ("???", "?"),
+    ],
 )
 def test_texts_are_tidied(raw, text):
     [best] = merge([look({raw: 1})])
@@ -60,12 +67,20 @@ def test_looks_are_averaged():
 
 
 def test_a_pattern_settles_a_close_call():
-    assert merge([look({"1215": 0.6, "12/5": 0.4})], re.compile(r"\d+/\d+"))[0].text == "12/5"
+    assert merge([look({"1215": 0.6, "12/5": 0.4})], r"\d+/\d+")[0].text == "12/5"
 
 
 def test_a_pattern_does_not_overrule_plain_ink():
-    assert merge([look({"1215": 0.97, "12/5": 0.03})], re.compile(r"\d+/\d+"))[0].text == "1215"
+    assert merge([look({"1215": 0.97, "12/5": 0.03})], r"\d+/\d+")[0].text == "1215"
 
 
 def test_a_pattern_chooses_the_spelling():
-    assert merge([look({"1 200,5": 1})], re.compile(r"\d+\.\d"))[0].text == "1200.5"
+    assert merge([look({"1 200,5": 1})], r"\d+\.\d")[0].text == "1200.5"
+
+
+@pytest.mark.parametrize(("pattern", "text"), [("17|45", "17"), (r"1\.2", "1.2")])
+def test_what_fits_is_found_however_unlikely(pattern, text):
+    steps = certain("1_2_-") + 1e-5
+    best, second, *_ = merge([decode(steps, ALPHABET, 0, 1, pattern)], pattern)
+    assert (best.text, second.text) == ("12", text)
+    assert second.probability < 0.01

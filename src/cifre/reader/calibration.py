@@ -1,7 +1,6 @@
 """Turn the decoder's probabilities into a confidence that can be believed, and into a status."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,13 +8,16 @@ from typing import Self
 import numpy as np
 
 from cifre.reader.decoding import LETTER, Candidate, has_digit, without
-from cifre.reader.recogniser import Reading
+from cifre.reader.patterns import fits
+from cifre.reader.recogniser import Reading, Status
 
 MAYBE_A_NUMBER = 0.25
 """Ink that is a number with this probability is shown as an unsure one, not as `empty` or `other`."""
 LETTERS_A_DIGIT = 2
 """Separates a number with its unit (`5kg`) from a word whose `o` or `l` passed for a digit."""
-ALTERNATIVES = 3
+LETTERED_ODDS = 0.1
+"""What a reading with a letter in it counts for in choosing the best guess: most such letters are odd digits."""
+ALTERNATIVES = 5
 """Runner-up readings kept."""
 CERTAINTY = 1e-4
 """Probabilities are not told apart within this distance of 0 or 1."""
@@ -47,30 +49,39 @@ class Calibration:
         return 1 / (1 + math.exp(-self.slope * _log_odds(probability) - self.shift))
 
     def judge(
-        self,
-        candidates: Sequence[Candidate],
-        pattern: re.Pattern[str] | None = None,
-        min_confidence: float | None = None,
+        self, candidates: Sequence[Candidate], pattern: str | None = None, min_confidence: float | None = None
     ) -> Reading:
         """Choose among a crop's merged candidates, likeliest first, and say how far to trust the choice."""
         numbers = [candidate for candidate in candidates if _is_number(candidate.text)]
         as_number = sum(candidate.probability for candidate in numbers)
         if not numbers or (numbers[0] is not candidates[0] and as_number < MAYBE_A_NUMBER):
             blank = sum(candidate.probability for candidate in candidates if not candidate.text)
-            if not candidates[0].text:
-                return Reading("", "empty", self.confidence(blank), _runners_up(numbers))
-            return Reading("", "other", self.confidence(1 - blank - as_number), _runners_up(numbers))
+            status: Status = "other" if candidates[0].text else "empty"
+            probability = 1 - blank - as_number if candidates[0].text else blank
+            return Reading(
+                "", status, self.confidence(probability), self._rivals(probability, numbers, pattern)
+            )
 
-        best = numbers[0]
-        if LETTER in best.text or (pattern is not None and not pattern.fullmatch(best.text)):
+        best = max(numbers, key=lambda c: c.probability * (LETTERED_ODDS if LETTER in c.text else 1))
+        rivals = self._rivals(best.probability, [c for c in numbers if c is not best], pattern)
+        if LETTER in best.text or (pattern is not None and not fits(pattern, best.text)):
             # However well it was read, it is not the number that was asked for.
             shown = without(best, LETTER)
-            return Reading(shown.text, "unsure", 0.0, _runners_up(numbers[1:]), shown.places)
+            return Reading(shown.text, "unsure", 0.0, rivals, shown.places)
         confidence = self.confidence(best.probability)
         sure = confidence >= (self.threshold if min_confidence is None else min_confidence)
-        return Reading(
-            best.text, "ok" if sure else "unsure", confidence, _runners_up(numbers[1:]), best.places
-        )
+        return Reading(best.text, "ok" if sure else "unsure", confidence, rivals, best.places)
+
+    def _rivals(
+        self, chosen: float, others: Sequence[Candidate], pattern: str | None
+    ) -> tuple[tuple[str, float], ...]:
+        """The runners-up, which share out what the confidence in the `chosen` probability leaves."""
+        scale = (1 - self.confidence(chosen)) / (1 - chosen + CERTAINTY)
+        kept = [c for c in others if LETTER not in c.text]
+        if pattern is not None:
+            kept.sort(key=lambda c: not fits(pattern, c.text))
+        kept = sorted(kept[:ALTERNATIVES], key=lambda c: -c.probability)
+        return tuple((c.text, c.probability * scale) for c in kept)
 
 
 def _log_odds(probability: float) -> float:
@@ -79,7 +90,3 @@ def _log_odds(probability: float) -> float:
 
 def _is_number(text: str) -> bool:
     return has_digit(text) and text.count(LETTER) <= LETTERS_A_DIGIT * sum(map(str.isdigit, text))
-
-
-def _runners_up(numbers: Sequence[Candidate]) -> tuple[tuple[str, float], ...]:
-    return tuple((c.text, c.probability) for c in numbers if LETTER not in c.text)[:ALTERNATIVES]

@@ -1,18 +1,15 @@
 """The line recogniser: a ConvNet reads a whole strip under CTC, so touching digits need no cutting."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from cifre.errors import ModelError
 from cifre.nn import CTC, Network
 from cifre.reader.calibration import Calibration
-from cifre.reader.decoding import Candidate, merge, search
+from cifre.reader.decoding import Candidate, decode, merge
+from cifre.reader.patterns import Patterns, for_each
 from cifre.reader.recogniser import Grey, Reading
-from cifre.reader.strips import HEIGHT, Strip, find_ink
+from cifre.reader.strips import HEIGHT, Ink, Strip, find_ink
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "lines.safetensors"
 
@@ -32,35 +29,23 @@ class LineRecogniser:
         self.calibration = Calibration(**network.notes.get("calibration", {}))
 
     def recognise(
-        self, crops: Sequence[Grey], pattern: str | None = None, min_confidence: float | None = None
+        self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
     ) -> list[Reading]:
         """Read each crop, as `cifre.reader.recogniser.Recogniser` describes."""
-        compiled = None if pattern is None else re.compile(pattern)
-        return [self.calibration.judge(c, compiled, min_confidence) for c in self.candidates(crops, compiled)]
+        return [
+            self.calibration.judge(self.candidates(find_ink(crop), own), own, min_confidence)
+            for crop, own in zip(crops, for_each(pattern, len(crops)), strict=True)
+        ]
 
-    def candidates(
-        self, crops: Sequence[Grey], pattern: re.Pattern[str] | None = None
-    ) -> list[list[Candidate]]:
-        """The ways to read each crop, likeliest first, before calibration."""
-        inks = [find_ink(crop) for crop in crops]
-        looks = [[found] for found in self._search([ink.strip() for ink in inks])]
-        merged = [merge(look, pattern) for look in looks]
+    def candidates(self, ink: Ink, pattern: str | None = None) -> list[Candidate]:
+        """The ways to read a crop's ink, likeliest first, before calibration."""
+        first = self._look(ink.strip(), pattern)
+        found = merge([first], pattern)
+        if found[0].probability >= SETTLED:
+            return found
+        return merge([first, *(self._look(ink.strip(*look), pattern) for look in FURTHER_LOOKS)], pattern)
 
-        doubtful = [i for i, candidates in enumerate(merged) if candidates[0].probability < SETTLED]
-        further = iter(self._search([inks[i].strip(*look) for i in doubtful for look in FURTHER_LOOKS]))
-        for i in doubtful:
-            merged[i] = merge(looks[i] + [next(further) for _ in FURTHER_LOOKS], pattern)
-        return merged
-
-    def _search(self, strips: Sequence[Strip]) -> list[list[Candidate]]:
-        """Run the network on the strips of each width together."""
-        by_width = defaultdict(list)
-        for i, strip in enumerate(strips):
-            by_width[strip.pixels.shape[1]].append(i)
-        found = {}
-        for width, members in by_width.items():
-            outputs = self.network.outputs(np.stack([strips[i].pixels for i in members]))
-            for i, steps in zip(members, outputs, strict=True):
-                pitch = strips[i].pitch * width / len(steps)
-                found[i] = search(steps, self.alphabet, strips[i].left + pitch / 2, pitch)
-        return [found[i] for i in range(len(strips))]
+    def _look(self, strip: Strip, pattern: str | None) -> list[Candidate]:
+        [steps] = self.network.outputs(strip.pixels[None])  # one strip fits in the cache: batches are slower
+        pitch = strip.pitch * strip.pixels.shape[1] / len(steps)
+        return decode(steps, self.alphabet, strip.left + pitch / 2, pitch, pattern)

@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cifre.reader.patterns import Patterns
+
 Grey = NDArray[np.uint8]
 Status = Literal["ok", "unsure", "empty", "other"]
 
@@ -28,11 +30,12 @@ class Recogniser(Protocol):
     """Reads crops in batches. Safe to call from several threads."""
 
     def recognise(
-        self, crops: Sequence[Grey], pattern: str | None = None, min_confidence: float | None = None
+        self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
     ) -> list[Reading]:
         """Read upright crops of dark ink on light paper, each of any size and holding one line at most.
 
         Ink that does not fit the regular expression `pattern`, or is read with less than `min_confidence`
-        (by default the recogniser's own threshold), is `unsure`.
+        (by default the recogniser's own threshold), is `unsure`. A sequence of patterns gives each crop
+        its own.
         """
         ...

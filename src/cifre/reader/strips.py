@@ -14,7 +14,7 @@ from cifre.reader.recogniser import Grey
 HEIGHT = 32
 """Rows of a strip."""
 WIDTH_STEP = 16
-"""Widths are multiples of this, so that strips fall into few batches."""
+"""Widths are multiples of this, so that the engine needs few programs."""
 MAX_WIDTH = 2048
 """Columns of a strip: thirty digits need a quarter of it. Longer ink is squeezed."""
 PAPER = 32
@@ -141,7 +141,7 @@ def _long_strokes(darkness: NDArray, length: int, level: bool) -> NDArray:
 
 def _ranked(pixels: NDArray, rank: int) -> int:
     """The value that `rank` pixels exceed."""
-    counts = np.bincount(pixels.ravel(), minlength=256)
+    counts = cv2.calcHist([pixels], [0], None, [256], [0, 256]).ravel()
     return 255 - int(counts[::-1].cumsum().searchsorted(rank, side="right"))
 
 
