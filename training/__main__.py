@@ -6,29 +6,42 @@ from typing import Annotated
 
 import cv2
 import typer
+from threadpoolctl import threadpool_limits
 
 from cifre import nn
-from cifre.reader.lines import SHIPPED_MODEL
+from cifre.reader.adaptation.rehearsal import SHIPPED_LESSONS, save_lessons
+from cifre.reader.lines import SHIPPED_MODEL, LineRecogniser
 from training import recipe
 from training.calibrate import calibrate
-from training.samples import load_sources
+from training.samples import load_sources, rehearsal_lessons
 
 
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="The folder that holds train/ and adapt/.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = SHIPPED_MODEL,
+    start: Annotated[Path | None, typer.Option(exists=True, help="A line model to train further.")] = None,
     work: Annotated[Path, typer.Option(help="Where the checkpoint is kept.")] = Path("build/lines"),
     rounds: Annotated[int, typer.Option(min=1, help="The length of the run.")] = recipe.ROUNDS,
     threads: Annotated[int, typer.Option(min=1)] = 1,
 ) -> None:
     """Train and calibrate the line recogniser. Run it again to carry on after an interruption."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    cv2.setNumThreads(1)  # the pictures are too small to share out
+    cv2.setNumThreads(1)  # the pictures and matrices are too small to share out
+    threadpool_limits(1)
     work.mkdir(parents=True, exist_ok=True)
-    network = nn.load(recipe.train(load_sources(data / "train"), work, rounds, threads))
-    assert isinstance(network, nn.Network)
+    network = _load(start) if start else recipe.line_network()
+    sources = load_sources(data / "train")
+    network = _load(recipe.train(network, sources, work, rounds, threads))
     calibrate(network, data)
     network.save(output, half=True)
+    save_lessons(rehearsal_lessons(sources), output.with_name(SHIPPED_LESSONS.name))
+
+
+def _load(path: Path) -> nn.Network:
+    network = nn.load(path)
+    if not isinstance(network, nn.Network):
+        raise typer.BadParameter(f"{path} is an ensemble")
+    return LineRecogniser(network).network
 
 
 if __name__ == "__main__":

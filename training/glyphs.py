@@ -1,6 +1,7 @@
 """One written character, as pen strokes or as a picture, in a frame where digits stand from y = 0 to 1."""
 
 from dataclasses import dataclass
+from random import Random
 
 import cv2
 import numpy as np
@@ -53,6 +54,24 @@ def from_picture(ink: NDArray[np.uint8], lean: float = 0.0) -> Glyph:
     matrix = scale * np.array([[1, lean, 0.5 - upright.min()], [0, 1, 0.5 - y.min()]])
     width = round((np.ptp(upright) + 2) * scale)
     return Glyph(width / BITMAP_ROWS, bitmap=np.asarray(cv2.warpAffine(ink, matrix, (width, BITMAP_ROWS))))
+
+
+def varied(glyph: Glyph, amount: float, random: Random) -> Glyph:
+    """Pen strokes as on another day: the waist higher or lower, one end wider, the back bent, ends astray."""
+    waist, taper, bend = (random.gauss(0, spread * amount) for spread in (0.22, 0.22, 0.25))
+    strokes = []
+    for stroke in glyph.strokes:
+        if len(stroke) > 12 and random.random() < 0.3 * amount:  # lifted early or late: loops open or cross
+            stroke = stroke[:: random.choice([1, -1])]
+            overshoot = 3 * stroke[-1:] - 2 * stroke[-2:-1]
+            stroke = stroke[:-2] if random.random() < 0.6 else np.concatenate([stroke, overshoot])
+        x, y = stroke.T
+        bulge = y * (1 - y)
+        moved = np.empty_like(stroke)
+        moved[:, 0] = x + taper * (x - glyph.width / 2) * (2 * y - 1) + bend * (bulge - 0.15)
+        moved[:, 1] = y + waist * bulge
+        strokes.append(moved)
+    return Glyph(glyph.width, tuple(strokes))
 
 
 def lean_of(points: NDArray) -> float:

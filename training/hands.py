@@ -74,7 +74,7 @@ def load_hands(train: Path) -> dict[str, list[Hand]]:
         hands[name] = list(_unnamed_hands(ink, texts))
     ink, texts, writers = _pictures(train / "glyphs/kensanata.npz")
     hands["kensanata"] = [_picture_hand(ink[writers == w], texts[writers == w]) for w in np.unique(writers)]
-    hands["fine"] = [_thinned(hand) for hand in hands["mnist"] + hands["bhmsds"]]
+    hands["fine"] = [_thinned(hand) for hand in hands["mnist"]]
     return hands
 
 

@@ -6,6 +6,7 @@ Layers are `float32` shares of the light that they take away, 0 for none.
 import math
 from collections.abc import Callable
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,6 +22,12 @@ BOLD_PEN = 0.1
 """In digit heights: finer strokes lose contrast in a photograph."""
 
 
+class Photo(NamedTuple):
+    crop: Grey
+    middle: tuple[float, float] | None = None
+    """Where the middle half of the digits lies, in shares of the crop's height, if that is known."""
+
+
 class Studio:
     """Makes crops such as a page, a table cell or a form's field would give."""
 
@@ -32,28 +39,30 @@ class Studio:
         )
         self.patterns = [_pattern(noise) for _ in range(PATTERNS)]
 
-    def photograph(self, writing: Writing | None, neighbour: Callable[[], Writing]) -> Grey:
+    def photograph(self, writing: Writing | None, neighbour: Callable[[], Writing]) -> Photo:
         """A crop holding `writing`, or no writing. `neighbour` supplies ink from the lines around."""
         random = self.random
         scale = random.uniform(26, 36)
-        left, top, right, bottom = writing.bounds() if writing else (0, 0, random.uniform(0.6, 4), 1)
+        left, top, right, bottom = writing.bounds() if writing else (0, 0, random.uniform(1.2, 4), 1)
         top, bottom = min(top, 0.2), max(bottom, 0.8)
-        in_cell = random.random() < (0.42 if right - left < 4.5 else 0.12)
+        in_cell = random.random() < (0.45 if right - left < 4.5 else 0.12)
         before, above, after, below = self._margins(in_cell)
         x, y = (before - left) * scale, (above - top) * scale
         shape = round(y + (bottom + below) * scale), max(round(x + (right + after) * scale), 8)
+
+        middle = ((y + 0.25 * scale) / shape[0], (y + 0.75 * scale) / shape[0]) if writing else None
 
         canvas = np.zeros(shape, np.uint8)
         if writing:
             writing.ink(canvas, scale, x, y)
         if random.random() < 0.14:
             self._intrude(canvas, neighbour(), scale, (x + left * scale, y + top * scale), y + bottom * scale)
-        if random.random() < 0.15:
+        if random.random() < 0.12:
             self._speckle(canvas, y, scale)
-        strength = random.triangular(0.2, 1, 0.8)
+        strength = random.triangular(0.08, 1, 0.7)
         light = 1 - self._pen_on_paper(canvas) * strength
         if not in_cell and random.random() < 0.15:
-            return self._cleaned(light, strength)
+            return Photo(self._cleaned(light, strength), middle)
         pen = writing.pen if writing else BOLD_PEN
         strength *= min(pen / BOLD_PEN, 1)  # clutter is measured against what a camera keeps of the strokes
 
@@ -70,14 +79,14 @@ class Studio:
             light *= 1 - cv2.blur(ghost[:, ::-1], (4, 4)) * np.float32(
                 strength * random.uniform(0.1, 0.3) / 255
             )
-        if random.random() < (0.12 if right - left < 3.5 else 0.4):
+        coarse = random.random() < (0.6 if in_cell else 0.12)
+        if not coarse and random.random() < (0.12 if right - left < 3.5 else 0.4):
             light *= 1 - self._cut(random.choice(self.patterns), shape) * (
                 strength * random.uniform(0.08, 0.45)
             )
 
-        coarse = random.random() < (0.6 if in_cell else 0.15)
-        digit_pixels = random.uniform(10, 20) if coarse else random.uniform(19, scale)
-        return self._camera(light, digit_pixels / scale, strength)
+        digit_pixels = random.uniform(11, 21) if coarse else random.uniform(19, scale)
+        return Photo(self._camera(light, digit_pixels / scale, strength), middle)
 
     def rephotograph(self, crop: Grey) -> Grey:
         """A real crop a little turned, stretched and cut, sometimes through a worse camera."""
@@ -108,10 +117,10 @@ class Studio:
         """Digit heights of paper before, above, after and below the writing. Less than 0 clips it."""
         random = self.random
         if in_cell:
-            margins = [random.triangular(-0.03, most, most / 3) for most in (1.5, 0.9, 1.7, 0.8)]
-            margins[1] = max(margins[1], 0.3 - margins[3])  # else its sides could not be told from ones
+            margins = [random.triangular(-0.15, most, most / 3) for most in (1.5, 0.9, 1.7, 0.8)]
+            margins[1] = max(margins[1], 0.45 - margins[3])  # else its sides could not be told from ones
             return margins
-        most = random.choice([0.1, 0.15, 0.2, 0.3, 0.5, 1.0])
+        most = random.choice([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0])
         return [random.uniform(-0.04, most) for _ in range(4)]
 
     def _cut(self, texture: NDArray, shape: tuple[int, ...]) -> NDArray:
@@ -155,7 +164,7 @@ class Studio:
         for _ in range(random.randint(1, 5)):
             row, column = random.randrange(len(canvas)), random.randrange(canvas.shape[1])
             in_line = y + 0.25 * scale < row < y + 1.25 * scale
-            side, grey = (1, random.randint(60, 200)) if in_line else (random.randint(1, 3), 230)
+            side, grey = (1, random.randint(40, 130)) if in_line else (random.randint(1, 3), 230)
             spot = canvas[row : row + side, column : column + side]
             np.maximum(spot, grey, out=spot)
 
@@ -183,7 +192,7 @@ class Studio:
                 )
         elif kind < 0.36:
             pitch, grey = random.uniform(0.5, 1.6) * scale, random.randint(40, 120)
-            for level in (True, False)[: random.randint(1, 2)]:
+            for level in (True, False)[: random.randint(1, 2) if len(rules) > 1.4 * scale else 1]:
                 for place in np.arange(random.uniform(0, pitch), rules.shape[not level], pitch):
                     self._line(rules, place, level, 1, grey, broken=0)
 
@@ -225,13 +234,16 @@ class Studio:
         size = max(round(light.shape[1] * reduction), 4), max(round(len(light) * reduction), 4)
         light = cv2.resize(cv2.blur(light, (2, 2)) if reduction < 0.6 else light, size)
         if random.random() < 0.6:
-            light = cv2.GaussianBlur(light, (5, 5), random.uniform(0.4, 1.0), sigmaY=random.uniform(0.4, 1.0))
+            across, down = (random.uniform(0.4, min(0.45 + 0.75 * reduction, 1)) for _ in range(2))
+            light = cv2.GaussianBlur(light, (5, 5), across, sigmaY=down)
         light = light + self._cut(self.light, light.shape) * random.uniform(0, 0.05)
         light += self._cut(random.choice([self.grain, self.blotches]), light.shape) * (
             strength * random.triangular(0, 0.05, 0)
         )
+        if random.random() < 0.2:  # as phones sharpen
+            light = 1.7 * light - 0.7 * cv2.blur(light, (3, 3))
         crop = cv2.convertScaleAbs(np.maximum(light, 0), alpha=random.uniform(110, 265))
-        if random.random() < 0.3:
+        if random.random() < 0.3 and strength > 0.15:
             _, packed = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, random.randint(35, 90)])
             crop = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)
         return np.asarray(crop, np.uint8)

@@ -7,32 +7,36 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from cifre.reader.recogniser import Grey
+from cifre.reader.adaptation.lessons import Lesson, Spellings, cut
+from cifre.reader.decoding import has_digit
+from cifre.reader.strips import find_ink
 from training import shapes, texts
 from training.crops import Crop, load_crops
 from training.glyphs import Glyph
 from training.hands import Hand, load_hands, load_pen_numbers
-from training.paper import Studio
-from training.texts import Spellings
+from training.paper import Photo, Studio
 from training.writing import Writer, Writing, struck_out
 
-Sample = tuple[Grey, Spellings]
+Sample = tuple[Photo, Spellings]
 
 HAND_SHARES = {
-    "unipen": 33,
-    "pendigits": 14,
-    "drawn": 14,
-    "fine": 14,
+    "unipen": 28,
+    "pendigits": 10,
+    "drawn": 17,
+    "fine": 20,
     "mnist": 6,
     "kensanata": 8,
     "bhmsds": 1.5,
     "hwd": 1,
     "optdigits": 0.5,
     "script": 3,
-    "print": 5,
+    "print": 4,
 }
-UNMARKED_ALLOWED = 0.5
+UNMARKED_ALLOWED = 0.15
 """How often a weather cell may be read without its point. Always, and the network overlooks real commas."""
+FREE_HANDS = ("mnist", "fine", "script", "print")
+REHEARSAL_LESSONS = 2000
+WARPED = 0.15
 MOST_REPEATS = 60
 """Crops of one text kept from a real set, so that a common fee is not learnt by heart."""
 
@@ -66,16 +70,32 @@ class Sampler:
         self.shares: dict[Callable[[], Sample], float] = {
             self._number: 68,
             self._pen_number: 2.5,
-            partial(self._real, "registers"): 10,
-            partial(self._real, "weather"): 7,
-            partial(self._real, "wills"): 0.5,
+            partial(self._real, "registers"): 8,
+            partial(self._real, "weather"): 5,
+            partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
             self._word: 3,
             self._lettered_number: 1.5,
             self._mark: 1.5,
             self._strike_out: 1,
-            self._empty: 2.5,
+            self._empty: 2,
         }
+
+    def lessons(self, count: int) -> list[Lesson]:
+        lessons: list[Lesson] = []
+        while len(lessons) < count:
+            (crop, middle), spellings = self.sample()
+            ink = find_ink(crop)
+            rows = len(ink.pixels)
+            if (
+                middle
+                and has_digit(spellings[0])
+                and not (ink.top < middle[0] * rows < middle[1] * rows < ink.bottom)
+            ):
+                continue  # the strip would not show what its label says
+            if lesson := cut(ink, spellings, self.random):
+                lessons.append(lesson.warped(self.random) if self.random.random() < WARPED else lesson)
+        return lessons
 
     def sample(self) -> Sample:
         return self.random.choices(list(self.shares), list(self.shares.values()))[0]()
@@ -139,4 +159,19 @@ class Sampler:
         else:  # closing marks and gaps were not labelled consistently
             bare = text.rstrip(".,-")
             spellings = tuple(dict.fromkeys([bare, bare + ".", text, bare.replace(" ", "")]))
-        return self.studio.rephotograph(crop.pixels), spellings
+        return Photo(self.studio.rephotograph(crop.pixels)), spellings
+
+
+def rehearsal_lessons(sources: Sources) -> list[Lesson]:
+    """Lessons to ship for adapting. They show only MNIST, fonts and drawn shapes, which may be passed on."""
+    free = {name: sources.hands[name if name in FREE_HANDS else "drawn"] for name in HAND_SHARES}
+    sampler = Sampler(Sources(free, [], {}), seed=0)
+    sampler.shares = {
+        sampler._number: 70,
+        sampler._word: 14,
+        sampler._lettered_number: 3,
+        sampler._mark: 5,
+        sampler._strike_out: 3,
+        sampler._empty: 5,
+    }
+    return sampler.lessons(REHEARSAL_LESSONS)

@@ -4,15 +4,14 @@ import re
 import string
 from random import Random
 
+from cifre.reader.adaptation.lessons import Spellings
 from cifre.reader.decoding import LETTER
-
-Spellings = tuple[str, ...]
 
 UNITS = ["kg", "g", "cm", "m", "mm", "km", "h", "ml", "%", "€", "$", "A", "B", "C", "F", "K", "R", "a", "x"]
 GRADES = ["A", "B", "C", "D", "E", "F", "A+", "A-", "B+", "B-", "C+", "C-", "AB", "NA", "N/A", "P", "X", "ab"]
-DISTINCT_LETTERS = "ABCEFHKMNPRTUVWXYacdefhkmnprtuvwxy"
+DISTINCT_LETTERS = "ABCEFHKMNPRTVWXadefhkmnprtwx"
 """Letters that can be told from a digit when they stand alone."""
-CLOSERS = [".", ".", ".", ",", "·", "-", ".-", "·-", ".—", ".—", "—", "=", "=", ".="]
+CLOSERS = [".", ".", ".", ",", "·", "-", ".-", "·-", ".—", ".—", "—", "=", "=", ".=", ".="]
 """What people put after a number, to end a sentence or to guard an amount."""
 
 
@@ -82,6 +81,8 @@ def _whole(random: Random, count: int) -> str:
 def _decimal(random: Random) -> str:
     whole = _digits(random, 1) if random.random() < 0.3 else _whole(random, random.choice([1, 2, 2, 2, 3]))
     point, fraction = random.choice("....,,,,,·"), _digits(random, random.choice([1, 1, 1, 2, 2, 3]))
+    if random.random() < 0.15:
+        fraction = fraction[0] + "00"
     return (whole if point == "," or random.random() > 0.07 else "") + point + fraction
 
 
@@ -119,8 +120,8 @@ _FORMS = [
     (lambda random: _digits(random, 4), 7),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
-    (_decimal, 24),
-    (_amount, 12),
+    (_decimal, 26),
+    (_amount, 11),
     (_date, 2),
     (_pair, 4.5),
     (_spaced, 2.5),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from training import shapes
-from training.glyphs import BITMAP_ROWS, Glyph, Points
+from training.glyphs import BITMAP_ROWS, Glyph, Points, varied
 from training.hands import Hand
 
 SUBPIXEL_BITS = 4
@@ -18,7 +18,9 @@ SMALLEST_DOT = 2
 """The thickness of a point, in pixels. One that cannot be seen would teach the network to invent them."""
 ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
 """The outline of a glyph within its picture, whose corners are mostly bare."""
-OWN_SHAPES = 0.15
+THICKEST_PEN = 0.15
+"""In digit widths of one: a thicker pen makes its writer write wider, or the loops would fill."""
+OWN_SHAPES = 0.2
 """The share of a recorded hand's digits that it writes in a drawn shape instead."""
 OWN_ONES = 0.4
 """The same for the 1, whose long upstroke is common on the continent and rare in the recordings."""
@@ -31,8 +33,8 @@ class Writing:
     pen: float
     strokes: list[Points] = field(default_factory=list)
     bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
-
     dots: list[Points] = field(default_factory=list)
+    dot_grey: int = 255
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom."""
@@ -46,9 +48,10 @@ class Writing:
         origin = np.array([x, y], np.float32)
         # A smoothed line comes out a pixel wider than it is asked to be.
         thickness = max(round(self.pen * scale - 0.8), 1)
-        for strokes, width in ((self.strokes, thickness), (self.dots, max(thickness, SMALLEST_DOT))):
+        dots = self.dots, max(thickness, SMALLEST_DOT), self.dot_grey
+        for strokes, width, grey in (dots, (self.strokes, thickness, 255)):
             lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
-            cv2.polylines(canvas, lines, False, (255,), width, cv2.LINE_AA, SUBPIXEL_BITS)
+            cv2.polylines(canvas, lines, False, (grey,), width, cv2.LINE_AA, SUBPIXEL_BITS)
         for bitmap, placing in self.bitmaps:
             matrix = placing * scale
             matrix[:, 2] += origin
@@ -60,7 +63,7 @@ class Writer:
 
     def __init__(self, hand: Hand, random: Random, printed: bool = False) -> None:
         self.hand, self.random, self.printed = hand, random, printed
-        self.pen = hand.pen or math.exp(random.uniform(math.log(0.05), math.log(0.16)))
+        self.pen = hand.pen or math.exp(random.uniform(math.log(0.045), math.log(0.14)))
         self.forms: dict[str, str | None] = {}
         self.cramped = not printed and random.random() < 0.35
         if printed:
@@ -73,19 +76,23 @@ class Writer:
             )
             return
         self.slant = random.triangular(-0.3, 0.75, 0.08)
-        self.gap = random.triangular(-0.1, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
-        self.breadth = math.exp(random.gauss(0, 0.2))
-        self.unsteadiness = random.uniform(0.4, 1.5)
-        self.joining = random.choice([0, 0, 0, 0, 0.15, 0.5])
-        self.zero_size = random.uniform(0.55, 0.9) if random.random() < 0.35 else 1.0
+        self.gap = random.triangular(-0.13, 0.4, 0.08) if random.random() < 0.92 else random.uniform(0.3, 0.7)
+        self.breadth = math.exp(random.gauss(0, 0.23))
+        self.breadth = max(self.breadth, self.pen / THICKEST_PEN)
+        self.gap = max(self.gap, self.pen - THICKEST_PEN - 0.04)
+        self.unsteadiness = random.uniform(0.4, 1.35)
+        self.joining = random.choice([0, 0, 0, 0.15, 0.3, 0.5])
+        self.zero_size = random.uniform(0.45, 0.9) if random.random() < 0.4 else 1.0
 
     def write(self, text: str) -> Writing:
         """Set `text` from left to right."""
         random, shake = self.random, self.unsteadiness
-        writing = Writing(self.pen)
+        writing = Writing(self.pen, dot_grey=random.choice([255, random.randint(130, 255)]))
         x = rise = 0.0
+        shoulder = np.zeros(2)  # the top of the last glyph, from which zeros are strung together
         size, shrinking = 1.0, 1 - abs(random.gauss(0, 0.03 * shake)) * min(4 / len(text), 1)
         small_decimals = random.random() < 0.15 * shake
+        zero_drop = random.uniform(0.1, 1.2)
         last = " "
         for character in text:
             if character == " ":
@@ -96,15 +103,22 @@ class Writer:
             height = size * math.exp(random.gauss(0, 0.08 * shake))
             height *= self.zero_size if character == "0" and len(text) > 1 else 1
             rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
-            top = rise + (1 - height) * (random.uniform(0.4, 1) if character.isdigit() else 1)
+            drop = min(zero_drop, 1) if character == "0" else random.uniform(0.4, 1)
+            top = rise + (1 - height) * (drop if character.isdigit() else 1)
+            if character in "16" and random.random() < 0.12 * shake:
+                taller = random.uniform(0.1, 0.35)
+                top, height = top - taller * random.uniform(0.5, 1), height + taller
             if character in "79534" and random.random() < 0.08 * shake:
                 top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail
             breadth = self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size)
             x += self._gap(last, character, glyph)
             joined = last.isdigit() and character.isdigit() and self._joins(last, character)
             placed = self._place(writing, glyph, (x, top), (breadth, height))
-            if joined and placed and writing.strokes and not writing.bitmaps:
+            if joined and character == "0" and last in "05" and random.random() < 0.6:
+                writing.strokes.append(_ligature(shoulder, np.array([x + glyph.width * breadth / 2, top])))
+            elif joined and placed and writing.strokes and not writing.bitmaps:
                 writing.strokes.append(_ligature(writing.strokes[-1][-1], placed[0][0]))
+            shoulder = np.array([x + 0.6 * glyph.width * breadth, top + 0.05])
             (writing.dots if character in ".·:" else writing.strokes).extend(placed)
             x += glyph.width * breadth
             size *= shrinking * (0.75 if character in ".," and small_decimals and size > 0.8 else 1)
@@ -128,7 +142,9 @@ class Writer:
         swell = random.uniform(0, 0.045) * self.unsteadiness
         strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
         bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
-        return Writing(writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots])
+        return Writing(
+            writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot_grey
+        )
 
     def _glyph(self, character: str) -> Glyph:
         random = self.random
@@ -136,9 +152,11 @@ class Writer:
             self.forms[character] = self._form(character)
         form = self.forms[character]
         if form is None:
-            return random.choice(self.hand.glyphs.get(character) or self.hand.glyphs["x"])
-        wobble = 0.008 if character in ".·:" else 0.03 if character in shapes.SIGNS else 0.038
-        return shapes.draw(form, wobble * min(self.unsteadiness, 1.2), random)
+            glyph = random.choice(self.hand.glyphs.get(character) or self.hand.glyphs["x"])
+        else:
+            wobble = 0.008 if character in ".·:" else 0.03 if character in shapes.SIGNS else 0.035
+            glyph = shapes.draw(form, wobble * min(self.unsteadiness, 1.2), random)
+        return varied(glyph, self.unsteadiness, random) if glyph.strokes and character.isalnum() else glyph
 
     def _form(self, character: str) -> str | None:
         """The shape that this writer draws `character` in, or None to take it from the hand's samples."""
@@ -156,13 +174,15 @@ class Writer:
         if last in ".·,:-" or character in ".·,:-—=":
             # Small signs need room to be seen, though a comma may tuck under its neighbours.
             if self.cramped:
-                return random.uniform(0, 0.1) + (
-                    self.pen - 0.1 if "," in (last, character) else 0.7 * self.pen
+                return random.uniform(-0.04, 0.1) + (
+                    self.pen - 0.1 if "," in (last, character) else 0.6 * self.pen
                 )
             least = 0.03 if "," in (last, character) else self.pen + 0.04
             return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
         if last == "1" or glyph.width < 0.25:
-            return max(gap, self.pen + 0.06)  # a bare stroke would vanish into its neighbour
+            return max(
+                gap, self.pen + 0.05 if glyph.width < 0.25 else self.pen
+            )  # a bare stroke would vanish into its neighbour
         if last == character == "0" and self.joining:
             gap -= random.uniform(0, 0.2)  # a run of zeros becomes a chain
         return (
@@ -172,7 +192,7 @@ class Writer:
     def _joins(self, last: str, character: str) -> bool:
         """Whether the pen stays down, as it does above all between zeros."""
         return self.random.random() < self.joining * (
-            2 if last == character == "0" else 0.7 * (last in "0256")
+            2 if character == "0" and last in "05" else 0.7 * (last in "012568")
         )
 
     def _place(

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from cifre.errors import CifreError, ModelError, PictureError, SettingError
 
 if TYPE_CHECKING:
+    from cifre.reader.adaptation import adapt
     from cifre.reader.pipeline import Reader, read
     from cifre.reader.results import Field, Page, Table
+    from cifre.reader.scoring import evaluate
 
 __all__ = [
     "CifreError",
@@ -18,10 +20,20 @@ __all__ = [
     "Reader",
     "SettingError",
     "Table",
+    "adapt",
+    "evaluate",
     "read",
 ]
 
-_HOMES = {"Reader": "pipeline", "read": "pipeline", "Field": "results", "Page": "results", "Table": "results"}
+_HOMES = {
+    "adapt": "adaptation",
+    "evaluate": "scoring",
+    "Reader": "pipeline",
+    "read": "pipeline",
+    "Field": "results",
+    "Page": "results",
+    "Table": "results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -70,10 +70,17 @@ def test_fitting_recovers_a_known_overconfidence():
     random = np.random.default_rng(0)
     claimed = random.uniform(-2, 6, 20_000)
     right = random.random(len(claimed)) < 1 / (1 + np.exp(0.4 - 0.5 * claimed))
-    fitted = Calibration.fit(1 / (1 + np.exp(-claimed)), right, threshold=0.9)
+    fitted = Calibration().refitted(list(zip(1 / (1 + np.exp(-claimed)), right, strict=True)))
     assert (fitted.slope, fitted.shift) == pytest.approx((0.5, -0.4), abs=0.05)
 
 
 def test_fitting_survives_a_few_samples_that_are_all_right():
-    fitted = Calibration.fit([0.99, 1.0, 0.9], [True] * 3, threshold=0.9)
+    fitted = Calibration().refitted([(0.99, True), (1.0, True), (0.9, True)])
     assert fitted.confidence(0.2) < 0.5 < fitted.confidence(0.9) < 1
+
+
+def test_the_threshold_suits_the_hardest_set():
+    easy = [(0.999, True)] * 100 + [(0.85, True)]
+    hard = [(0.999, True)] * 100 + [(0.93, False)] * 10
+    assert Calibration().made_safe([easy]).threshold == 0.8
+    assert 0.93 <= Calibration().made_safe([easy, hard]).threshold < 0.95

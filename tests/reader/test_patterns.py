@@ -36,7 +36,7 @@ def test_a_beginning_fits_so_far():
     [
         ("intger", "no pattern is named"),
         ("(12", "not a regular expression"),
-        (r"(\d|\d\d|\d)+\1:", "too long"),
+        (r"(\d+|\d\d?)+(\d*)*\1\2$", "too long"),
         (r"((1{999}){999}){999}", "too large"),
     ],
 )

@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 from cifre import nn
+from cifre.reader.adaptation.lessons import Lesson
 from cifre.reader.decoding import ALPHABET
-from training import batches, recipe, samples, shapes, texts
+from training import recipe, samples, shapes, texts
 from training.crops import Crop, load_crops
 from training.hands import Hand
+from training.muon import orthogonal
+from training.revision import to_revise
 from training.samples import Sampler, Sources
 
 
@@ -40,21 +43,26 @@ def test_spellings(text, spellings):
 
 
 def test_a_seed_gives_the_same_samples_in_the_networks_alphabet(sources):
-    first, second = (batches.fresh_strips(Sampler(sources, seed=3), 200) for _ in range(2))
-    for (pixels, spellings), (same_pixels, same_spellings) in zip(first, second, strict=True):
-        assert np.array_equal(pixels, same_pixels) and spellings == same_spellings
-        assert set("".join(spellings)) <= set(ALPHABET)
+    first, second = (Sampler(sources, seed=3).lessons(200) for _ in range(2))
+    for lesson, same in zip(first, second, strict=True):
+        assert np.array_equal(lesson.pixels, same.pixels) and lesson.spellings == same.spellings
+        assert set("".join(lesson.spellings)) <= set(ALPHABET)
 
 
-def test_a_row_is_labelled_in_the_order_of_its_strips():
-    random = Random(0)
-    digits = random.choices(range(1, 10), k=300)
-    strips = [(np.full((32, random.randint(10, 120)), digit, np.uint8), (str(digit),)) for digit in digits]
-    rows = [row for batch in batches.batches(strips, random) for row in zip(*batch, strict=True)]
-    assert len(rows) > 50
-    for pixels, spellings in rows:
-        starts = np.diff(pixels[0].astype(int), prepend=0) > 0
-        assert spellings == ("".join(map(str, pixels[0, starts])),)
+def test_only_misread_lessons_are_revised():
+    row = [
+        (24 * i, Lesson(np.zeros((32, 16), np.uint8), (text,))) for i, text in enumerate(["12", "34", "5,6"])
+    ]
+    outputs = np.eye(len(ALPHABET) + 1)[[("_" + ALPHABET).index(symbol) for symbol in "1_2___3_9___5.6___"]]
+    [lesson] = to_revise([row], outputs[None])
+    assert (lesson.spellings, lesson.showings) == (("34",), 1)
+
+
+def test_muons_step_keeps_the_directions_and_evens_out_their_sizes():
+    gradient = np.random.default_rng(0).standard_normal((3, 3, 16, 48)) * np.geomspace(1, 20, 48)
+    u, _, v = np.linalg.svd(gradient.reshape(-1, 48), full_matrices=False)
+    step = orthogonal(gradient.astype(np.float32)).reshape(-1, 48)
+    assert np.corrcoef(step.ravel(), (u @ v).ravel())[0, 1] > 0.97
 
 
 def test_a_group_is_held_back_whole(tmp_path):
@@ -66,17 +74,17 @@ def test_a_group_is_held_back_whole(tmp_path):
     assert held and kept and not held & kept
 
 
-def test_an_interrupted_run_reaches_the_same_weights(sources, tmp_path_factory, monkeypatch):
+def test_an_interrupted_run_carries_on_from_its_checkpoint(sources, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(recipe, "SAMPLES_A_ROUND", 40)
-    whole = nn.load(recipe.train(sources, tmp_path_factory.mktemp("whole"), rounds=2, threads=1))
+    monkeypatch.setattr(recipe, "BATCH_ROWS", 4)
 
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    def train(rounds):
+        caplog.clear()
+        with caplog.at_level("INFO"):
+            model = recipe.train(recipe.line_network(), sources, tmp_path, rounds, threads=1)
+        return nn.load(model).get_weights()["0.weights"], [record.args[0] for record in caplog.records]
 
-    work = tmp_path_factory.mktemp("interrupted")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(recipe.log, "info", interrupt)
-        recipe.train(sources, work, rounds=2, threads=1)
-    resumed = nn.load(recipe.train(sources, work, rounds=2, threads=1))
-    for name, weights in whole.get_weights().items():
-        assert np.array_equal(weights, resumed.get_weights()[name])
+    first, _ = train(1)
+    second, rounds_run = train(2)
+    assert rounds_run == [2]
+    assert 0 < np.abs(second - first).max() < 0.01

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from cifre.cli.adapt import adapt
 from cifre.cli.evaluate import evaluate
 from cifre.cli.export import export
 from cifre.cli.read import read
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 app.command()(read)
+app.command()(adapt)
 app.command()(train)
 app.command()(evaluate)
 app.command()(tune)

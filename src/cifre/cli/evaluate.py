@@ -10,11 +10,14 @@ import typer
 from typer import Option
 
 from cifre.cli import options
+from cifre.cli.adapt import print_disagreements
 from cifre.cli.tables import print_table
 from cifre.errors import SettingError
 from cifre.files import write_atomically
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from cifre.nn.assessment import Classification
 
 PLOTS = ".png", ".svg", ".pdf"
@@ -34,15 +37,24 @@ def evaluate(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Test a model: accuracy, confusion matrix and mistakes."""
+    """Test a model: accuracy, confusion matrix and mistakes.
+
+    A reader is tested on a CSV file of file,text. Give that file in place of MODEL to test the shipped one.
+    """
     if output and options.check_output(output, overwrite).suffix.lower() not in PLOTS:
         raise SettingError(f"end {output} in {', '.join(PLOTS)}")
 
     from cifre import nn
     from cifre.data import load, mnist
     from cifre.nn.assessment import Classification
+    from cifre.reader.labels import is_label_file
 
+    if data is None and file.suffix.lower() == ".csv":
+        return _evaluate_reader(None, file, output, as_json)
     model = nn.load(file)
+    is_line_model = isinstance(model, nn.Network) and isinstance(model.loss, nn.CTC)
+    if data and (is_label_file(data) or (is_line_model and data.suffix.lower() == ".csv")):
+        return _evaluate_reader(file, data, output, as_json)
     if data is None and model.input_shape not in ((28, 28), (28, 28, 1), (784,)):
         raise SettingError(f"{file} does not take MNIST's pictures: name its test data with --data")
     dataset = load(data, target=target, like=model) if data else mnist()
@@ -54,11 +66,26 @@ def evaluate(
     if isinstance(result, Classification) and not as_json:
         _print_confusion(result)
     if output:
-        picture = io.BytesIO()
-        result.plot().savefig(picture, format=output.suffix[1:], dpi=150)
-        write_atomically(output, picture.getvalue())
+        _save(result.plot(), output)
     elif not as_json:
         typer.echo("To see the mistakes, add -o mistakes.png", err=True)
+
+
+def _evaluate_reader(model: Path | None, labels: Path, output: Path | None, as_json: bool) -> None:
+    from cifre.reader import scoring
+
+    scores = scoring.evaluate(labels, model)
+    typer.echo(json.dumps(scores.to_dict()) if as_json else scores)
+    if not as_json:
+        print_disagreements("Mistakes, the most confident first", scores.mistakes)
+    if output:
+        _save(scores.plot(), output)
+
+
+def _save(figure: "Figure", output: Path) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=output.suffix[1:], dpi=150)
+    write_atomically(output, picture.getvalue())
 
 
 def _print_confusion(result: "Classification") -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,20 @@ from cifre.reader.decoding import LETTER, Candidate, has_digit, without
 from cifre.reader.patterns import fits
 from cifre.reader.recogniser import Reading, Status
 
+Verdict = tuple[float, bool]
+"""A reading's probability, and whether it was right."""
+
+TOLERATED_ERROR = 0.015
+"""The share of `ok` readings that may be wrong: under 2%, to leave room for other pages."""
+LEAST_THRESHOLD = 0.8
+INERTIA = np.diag([16.0, 2.0])
+"""The precision of the belief that the slope and the shift need no change."""
 MAYBE_A_NUMBER = 0.25
 """Ink that is a number with this probability is shown as an unsure one, not as `empty` or `other`."""
 LETTERS_A_DIGIT = 2
 """Separates a number with its unit (`5kg`) from a word whose `o` or `l` passed for a digit."""
 LETTERED_ODDS = 0.1
-"""What a reading with a letter in it counts for in choosing the best guess: most such letters are odd digits."""
+"""What a reading with a letter in it counts for as the best guess: most such letters are odd digits."""
 ALTERNATIVES = 5
 """Runner-up readings kept."""
 CERTAINTY = 1e-4
@@ -32,17 +40,28 @@ class Calibration:
     threshold: float = 0.9
     """The confidence from which a reading is `ok`."""
 
-    @classmethod
-    def fit(cls, probabilities: Sequence[float], right: Sequence[bool], threshold: float) -> Self:
-        """Fit by logistic regression, held gently towards no change so that a few samples are enough."""
-        x = np.array([(_log_odds(p), 1.0) for p in probabilities])
-        unchanged = np.array([1.0, 0.0])
-        weights = np.zeros(2)
+    def refitted(self, verdicts: Sequence[Verdict]) -> Self:
+        """Fit by logistic regression, held towards the present values so that a few samples are enough."""
+        x = np.array([(_log_odds(p), 1.0) for p, _ in verdicts]).reshape(-1, 2)
+        right = np.array([right for _, right in verdicts])
+        present, weights = np.array([self.slope, self.shift]), np.zeros(2)
         for _ in range(30):  # Newton's method
             predicted = 1 / (1 + np.exp(-x @ weights))
-            gradient = x.T @ (predicted - np.array(right)) + weights - unchanged
-            weights -= np.linalg.solve((x.T * predicted * (1 - predicted)) @ x + np.eye(2), gradient)
-        return cls(float(weights[0]), float(weights[1]), threshold)
+            gradient = x.T @ (predicted - right) + INERTIA @ (weights - present)
+            weights -= np.linalg.solve((x.T * predicted * (1 - predicted)) @ x + INERTIA, gradient)
+        return replace(self, slope=float(weights[0]), shift=float(weights[1]))
+
+    def made_safe(self, sets: Sequence[Sequence[Verdict]], least: float = LEAST_THRESHOLD) -> Self:
+        """Take the lowest threshold at which few enough `ok` readings are wrong in each of the sets."""
+        judged = [[(self.confidence(p), right) for p, right in verdicts] for verdicts in sets]
+
+        def is_safe(threshold: float, verdicts: list[Verdict]) -> bool:
+            # Mistakes are too few to count steadily, so those seen are averaged with those expected.
+            risks = [(2 - c - right) / 2 for c, right in verdicts if c >= threshold]
+            return sum(risks) <= TOLERATED_ERROR * len(risks)
+
+        safe = (t for t in np.arange(least, 1, 0.005) if all(is_safe(t, verdicts) for verdicts in judged))
+        return replace(self, threshold=round(float(next(safe, 1)), 3))
 
     def confidence(self, probability: float) -> float:
         """The share of readings with this probability that are right."""

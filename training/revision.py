@@ -1,0 +1,39 @@
+"""Choose the lessons worth showing again: most samples are soon easy, and teach little."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cifre.reader.adaptation.lessons import COLUMNS_A_STEP, GAP, Lesson, Row
+from cifre.reader.decoding import ALPHABET, meaning
+
+MOST_SHOWINGS = 3
+CLOSE_RIVAL = 0.1
+"""A second digit this likely at one step makes a right reading a lucky one."""
+HOPELESS = 0.4
+"""A reading less like its label than this, twice running, means a strip that cannot be read."""
+
+
+def to_revise(rows: list[Row], outputs: NDArray) -> Iterator[Lesson]:
+    """The lessons that `outputs`, `(rows, steps, 1 + symbols)`, read wrongly or only just rightly."""
+    rivals = np.partition(outputs[..., 1:11], -2)[..., -2]
+    for row, path, rival in zip(rows, outputs.argmax(axis=2).tolist(), rivals.tolist(), strict=True):
+        for x, lesson in row:
+            steps = slice(
+                max(x - GAP // 2, 0) // COLUMNS_A_STEP, (x + lesson.width + GAP // 2) // COLUMNS_A_STEP
+            )
+            text = "".join(ALPHABET[symbol - 1] for symbol, _ in itertools.groupby(path[steps]) if symbol)
+            right = _gist(text) in map(_gist, lesson.spellings)
+            if lesson.showings + 1 == MOST_SHOWINGS or (right and max(rival[steps]) < CLOSE_RIVAL):
+                continue
+            if not lesson.showings or SequenceMatcher(None, text, lesson.spellings[0]).ratio() > HOPELESS:
+                yield replace(lesson, showings=lesson.showings + 1)
+
+
+def _gist(text: str) -> str:
+    """Miscounting a word's letters is no mistake."""
+    return meaning(text) if text.strip("?") else text[:1]
