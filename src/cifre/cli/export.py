@@ -19,7 +19,7 @@ def export(
     if options.check_output(output, overwrite).suffix.lower() != ".onnx":
         raise SettingError(f"end {output} in .onnx")
     if importlib.util.find_spec("onnx") is None:
-        raise SettingError("exporting needs the onnx package: install cifre with its `onnx` extra")
+        raise SettingError('exporting needs the onnx package: run pip install ".[onnx]" in the cifre folder')
 
     from cifre import nn
     from cifre.nn.export import export

@@ -39,6 +39,9 @@ def tune(
         int | None,
         Option(min=1, max=256, metavar="N", help="Trials at a time. By default all cores, up to 8."),
     ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on the workers of this Dask scheduler.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="By default RECIPE-tuned.toml, numbered if taken."),
@@ -55,7 +58,14 @@ def tune(
     recipe = replace(recipe, epochs=epochs or recipe.epochs)
     dataset = options.load_data(data, target, ignore, size)
     result = tuning.tune(
-        recipe, dataset.x_train, dataset.y_train, samples=samples, seed=seed, jobs=jobs, callback=_announce
+        recipe,
+        dataset.x_train,
+        dataset.y_train,
+        samples=samples,
+        seed=seed,
+        jobs=jobs,
+        cluster=cluster,
+        callback=_announce,
     )
     path = output if output and overwrite else options.free_name(wanted)
     result.recipe.save(path)

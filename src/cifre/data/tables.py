@@ -3,6 +3,7 @@
 import itertools
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 DRESSED = re.compile(r"[-+]?([$€£].*[0-9]|[0-9].*[$€£%]|[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?)")
 """A number with a unit, or with its thousands marked."""
+LONGEST_CODE = 2
+"""Labels this short, such as a and A, or Aa and aa, are meant to differ by their case. Longer ones are not."""
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
@@ -43,7 +46,7 @@ def read_csv(
         numbers, x, answers = Numbers(names), [], []
         for row in rows:
             x.append(numbers.read(row, inputs).astype(np.float32))
-            answers.append(Row(row.line, [row.cells[answer]], row.separator))
+            answers.append(row._replace(cells=[row.cells[answer]]))
         y = _targets(answers, numbers, names[answer])
         numbers.check_marks()
     except DataError as error:
@@ -122,9 +125,8 @@ def _headings(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
         or any(word and _is_number(cell) for word, cell in zip(words, second, strict=True))
     ):
         return first, itertools.chain(top[1:], rows)
-    return [str(i + 1) if cell or second[i] else "" for i, cell in enumerate(first)], itertools.chain(
-        top, rows
-    )
+    numbered = [str(i + 1) if cell or second[i] else "" for i, cell in enumerate(first)]
+    return numbered, itertools.chain(top, rows)
 
 
 def _find(name: str, names: list[str]) -> int:
@@ -158,7 +160,7 @@ def _other_columns(names: list[str], target: int, ignore: Sequence[str]) -> list
 
 def _targets(answers: list[Row], numbers: Numbers, name: str) -> NDArray[Any]:
     """Whole numbers, fractions, or texts. A word among fractions is a slip; among whole numbers, a class."""
-    texts = [row.cells[0] for row in answers]
+    texts = [unicodedata.normalize("NFC", row.cells[0]) for row in answers]
     words = {text for text in set(texts) if not _is_number(text)}
     fractions = any(float(text.replace(",", ".")) % 1 for text in set(texts) - words)
     amounts = fractions or all(word.lower() in MISSING or DRESSED.fullmatch(word) for word in words)
@@ -167,6 +169,20 @@ def _targets(answers: list[Row], numbers: Numbers, name: str) -> NDArray[Any]:
             found = f"{text[:40]!r}, which is not a plain number," if text else "no value"
             raise DataError(f"line {row.line} has {found} in the target column {name!r}")
     if words:
+        _check_spellings(answers, texts)
         return np.array(texts)
     values = np.concatenate([numbers.read(row, [0]) for row in answers])
     return values.astype(np.int64) if all(v.is_integer() and abs(v) < 2**53 for v in values) else values
+
+
+def _check_spellings(answers: list[Row], texts: list[str]) -> None:
+    """A class that was typed in two ways would silently become two."""
+    first: dict[str, tuple[str, int]] = {}
+    for row, text in zip(answers, texts, strict=True):
+        plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        other, line = first.setdefault(plain, (text, row.line))
+        if other != text and len(plain) > LONGEST_CODE:
+            raise DataError(
+                f"line {line} has the class {other!r} and line {row.line} has {text!r}: "
+                "spell them alike, or make them differ more"
+            )

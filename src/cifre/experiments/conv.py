@@ -56,7 +56,7 @@ GROUP = Group(
             "C3, sigmoid: under a fifth of the parameters of mlp30",
             softmax_on(*conv(3)),
             BETTER,
-            seconds=35,
+            seconds=40,
             against="mlp30",
         ),
         Experiment(
@@ -64,7 +64,7 @@ GROUP = Group(
             "C20, 100, sigmoid",
             softmax_on(*conv(20), *dense(100)),
             Published(0.9873, "thesis", MARGIN),
-            seconds=100,
+            seconds=180,
             nielsen=0.9878,
         ),
         Experiment(
@@ -72,7 +72,7 @@ GROUP = Group(
             "C20, C40, 100, sigmoid",
             softmax_on(*conv(20), *conv(40), *dense(100)),
             Published(0.9903, "thesis", MARGIN),
-            seconds=220,
+            seconds=320,
             nielsen=0.9906,
         ),
         Experiment(
@@ -80,21 +80,21 @@ GROUP = Group(
             "C20, C40, 100, ReLU, L2",
             BestEpoch(CONV2),
             Published(0.9923, "Nielsen", MARGIN),
-            seconds=200,
+            seconds=270,
         ),
         Experiment(
             "expanded-sigmoid",
             "C20, C40, 100, sigmoid, L2, on 250,000 shifted images",
             softmax_on(*conv(20), *conv(40), *dense(100), weight_decay=EXPANDED_DECAY, shifts=True),
             Published(0.9922, "thesis", MARGIN),
-            seconds=1100,
+            seconds=1500,
         ),
         Experiment(
             "expanded-relu",
             "The same with ReLU",
             BestEpoch(replace(CONV2, optimizer=sgd(0.03, weight_decay=EXPANDED_DECAY), shifts=True)),
             Published(0.9937, "Nielsen", MARGIN),
-            seconds=1000,
+            seconds=1250,
         ),
         Experiment(
             "expanded-dropout",
@@ -109,7 +109,7 @@ GROUP = Group(
                 epochs=40,
             ),
             Published(0.9960, "Nielsen", MARGIN),
-            seconds=3400,
+            seconds=2200,
         ),
     ],
     [

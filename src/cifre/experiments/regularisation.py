@@ -43,7 +43,7 @@ def draw_more_data(results: list[Result]) -> Plot:
     plot, sizes = Plot(6.4), [result.runs[0]["size"] for result in results]
     [axes] = plot.panels()
     axes.semilogx(sizes, [result.measured for result in results], "o-", label="measured")
-    axes.semilogx(sizes, [NIELSEN_BY_SIZE[size] for size in sizes], "x", label="Nielsen")
+    axes.semilogx(sizes, [result.published for result in results], "x", label="Nielsen")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     label_curves(axes, "validation accuracy", "training images")
     return plot

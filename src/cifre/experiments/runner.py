@@ -3,9 +3,10 @@
 import contextlib
 import json
 import logging
-import time
+import math
 from collections.abc import Iterable
 from pathlib import Path
+from time import monotonic, process_time
 from typing import Any
 
 from cifre.errors import DataError, SettingError
@@ -20,6 +21,8 @@ EXPERIMENTS = {experiment.name: experiment for group in GROUPS for experiment in
 FORMAT = 1
 BUDGET_SECONDS = 240
 """With no names, runs stop here, which leaves time to write the report within five minutes."""
+PRIOR_SECONDS = 30
+"""The pace starts as if this much had gone to plan, so that compiling does not pass for a slow machine."""
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +43,17 @@ def reproduce(
         for seed in range(seeds if experiment.random and not experiment.is_long else 1)
     ]
     jobs.sort(key=lambda job: (job[0].is_long, job[1], job[0].seconds))
-    deadline = float("inf") if names else time.monotonic() + BUDGET_SECONDS
+    budget = Budget(math.inf if names else BUDGET_SECONDS)
     notebook.open()
     try:
         for experiment, seed in jobs:
-            if seed == len(notebook.read(experiment)) and time.monotonic() + experiment.seconds < deadline:
+            if seed == len(notebook.read(experiment)) and budget.admits(experiment):
                 notebook.run(experiment, seed, threads)
     finally:
-        results = notebook.publish()
-    return results
+        results = notebook.summarise()
+    # Drawing takes seconds, which Ctrl-C should not have to wait for.
+    write_atomically(notebook.folder / "report.html", render(GROUPS, results).encode())
+    return list(results.values())
 
 
 def choose(names: Iterable[str]) -> list[Experiment]:
@@ -61,6 +66,20 @@ def choose(names: Iterable[str]) -> list[Experiment]:
             raise SettingError(f"there is no experiment or group {name!r}; there are {', '.join(meanings)}")
         wanted.update(each for experiment in meanings[name] for each in (experiment.name, experiment.against))
     return [experiment for name, experiment in EXPERIMENTS.items() if name in wanted]
+
+
+class Budget:
+    """Admits the runs that will end in time, going by how this machine's pace has compared with the plan."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.start, self.planned = seconds, monotonic(), 0.0
+
+    def admits(self, experiment: Experiment) -> bool:
+        spent = monotonic() - self.start
+        slowness = (spent + PRIOR_SECONDS) / (self.planned + PRIOR_SECONDS)
+        fits = spent + slowness * experiment.seconds < self.seconds
+        self.planned += experiment.seconds * fits
+        return fits
 
 
 class Notebook:
@@ -91,9 +110,9 @@ class Notebook:
         if experiment.is_long:
             log.info("%s: about %d minutes on one core", experiment.name, round(experiment.seconds / 60))
             options["checkpoint"] = checkpoint
-        start = time.process_time()
+        start = process_time()
         numbers, model = experiment.run(Bench(seed, options))
-        runs = [*self.read(experiment), numbers | {"cpu_seconds": time.process_time() - start}]
+        runs = [*self.read(experiment), numbers | {"cpu_seconds": process_time() - start}]
         if seed == 0:
             model.save(self._path(experiment, "safetensors"))
         write_atomically(
@@ -102,15 +121,15 @@ class Notebook:
         checkpoint.unlink(missing_ok=True)
         log.info("%s, seed %d: %s", experiment.name, seed, format(numbers["measured"], experiment.style))
 
-    def publish(self) -> list[Result]:
+    def summarise(self) -> dict[str, Result]:
+        """Write results.json from all that has finished."""
         found: dict[str, Result] = {}
         for name, experiment in EXPERIMENTS.items():
             if (runs := self.read(experiment)) and experiment.against in (None, *found):
                 found[name] = Result(experiment, runs, self._path(experiment, "safetensors"), found)
         summary = json.dumps([result.to_dict() for result in found.values()], indent=1)
         write_atomically(self.folder / "results.json", summary.encode())
-        write_atomically(self.folder / "report.html", render(GROUPS, found).encode())
-        return list(found.values())
+        return found
 
     def _path(self, experiment: Experiment, suffix: str) -> Path:
         return self.runs / f"{experiment.name}.{suffix}"

@@ -99,6 +99,18 @@ class Regression:
         )
 
 
+def is_label(y: Any, label: int | str) -> Array:
+    """The answers to a yes-or-no question about one class."""
+    labels = as_labels(y)
+    if labels.ndim > 1:
+        raise DataError("a question about one class needs one label for each sample")
+    return (
+        labels == label
+        if isinstance(label, int) and labels.dtype.kind != "U"
+        else labels.astype(str) == str(label)
+    )
+
+
 def assess(model: Model, x: ArrayLike, y: Any, *, threads: int | None = None) -> Classification | Regression:
     """A sample of a class that the model never met counts as a mistake."""
     if isinstance(model.task, Texts):
@@ -108,6 +120,8 @@ def assess(model: Model, x: ArrayLike, y: Any, *, threads: int | None = None) ->
         raise DataError(
             f"x has {len(samples)} samples and y has {len(truth)}: both need the same number, above 0"
         )
+    if "yes" in model.notes and truth.dtype != bool:
+        truth = is_label(truth, model.notes["yes"])
     predicted = model.predict(samples, threads=threads)
     if model.classes is None:
         if truth.dtype.kind == "U" or truth.size != predicted.size:

@@ -1,5 +1,7 @@
 """Dense networks as scikit-learn estimators, with the settings of its MLPs. Needs the `sklearn` extra."""
 
+import contextlib
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,15 +14,35 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cifre.engine.memory import Array
 from cifre.nn.activations import ReLU, Sigmoid, Tanh
+from cifre.nn.history import Epoch, History
 from cifre.nn.layers import Dense, Dropout
 from cifre.nn.losses import LogLikelihood, Loss, Quadratic
 from cifre.nn.network import Network
-from cifre.nn.optimizers import SGD, Adam
+from cifre.nn.optimizers import SGD, Adam, Optimizer
 from cifre.nn.passes import Layer
 from cifre.nn.settings import choice, real, whole
 
 UNITS: dict[str, list[Layer]] = {"relu": [ReLU()], "tanh": [Tanh()], "logistic": [Sigmoid()], "identity": []}
 USUAL_BATCH = 200
+
+
+class _Converged(Exception):
+    """Ends a fit from its callback."""
+
+
+class _Plateau:
+    """scikit-learn's rule: stop when over `patience` epochs in a row have not cut the cost by `tolerance`."""
+
+    def __init__(self, tolerance: float, patience: float) -> None:
+        self.tolerance, self.patience = tolerance, patience
+        self.history, self.lowest, self.stalled = History(), math.inf, 0
+
+    def __call__(self, epoch: Epoch) -> None:
+        self.history.epochs.append(epoch)
+        self.stalled = self.stalled + 1 if epoch.cost > self.lowest - self.tolerance else 0
+        self.lowest = min(self.lowest, epoch.cost)
+        if self.stalled > self.patience:
+            raise _Converged
 
 
 class _Estimator(BaseEstimator):
@@ -34,6 +56,7 @@ class _Estimator(BaseEstimator):
         batch_size: int | str = "auto",
         learning_rate_init: float = 0.001,
         max_iter: int = 200,
+        tol: float = 0.0001,
         momentum: float = 0.9,
         dropout: float = 0.0,
         early_stopping: bool = False,
@@ -45,42 +68,52 @@ class _Estimator(BaseEstimator):
     ) -> None:
         self.hidden_layer_sizes, self.activation, self.dropout = hidden_layer_sizes, activation, dropout
         self.solver, self.learning_rate_init, self.momentum = solver, learning_rate_init, momentum
-        self.alpha, self.batch_size, self.max_iter = alpha, batch_size, max_iter
+        self.alpha, self.batch_size, self.max_iter, self.tol = alpha, batch_size, max_iter, tol
         self.early_stopping, self.validation_fraction = early_stopping, validation_fraction
         self.n_iter_no_change, self.random_state = n_iter_no_change, random_state
         self.n_threads, self.verbose = n_threads, verbose
 
+    @property
+    def coefs_(self) -> list[Array]:
+        return [layer.weights for layer in self.network_.layers if isinstance(layer, Dense)]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return [layer.biases for layer in self.network_.layers if isinstance(layer, Dense)]
+
     def _fit(self, x: Array, y: Array, outputs: int, loss: Loss) -> Self:
-        rng, stopping = check_random_state(self.random_state), dict[str, Any]()
+        rng, validation = check_random_state(self.random_state), None
         network = Network(*self._hidden_layers(), Dense(outputs), loss=loss, seed=rng.randint(2**31 - 1))
         if self.early_stopping:
             held = max(round(len(x) * real("validation_fraction", self.validation_fraction, below=1)), 1)
             check, keep = np.split(rng.permutation(len(x)), [held])
-            x, y, stopping = (
-                x[keep],
-                y[keep],
-                {"validation": (x[check], y[check]), "patience": self.n_iter_no_change},
+            x, y, validation = x[keep], y[keep], (x[check], y[check])
+        batch = USUAL_BATCH if self.batch_size == "auto" else whole("batch_size", self.batch_size)
+        patience = whole("n_iter_no_change", self.n_iter_no_change)
+        plateau = _Plateau(real("tol", self.tol), math.inf if validation else patience)
+        with contextlib.suppress(_Converged):
+            network.fit(
+                x,
+                y,
+                optimizer=self._optimizer(min(batch, len(x) or 1)),
+                epochs=whole("max_iter", self.max_iter),
+                batch_size=batch,
+                validation=validation,
+                patience=patience if validation else None,
+                callback=plateau,
+                threads=self.n_threads,
+                progress=self.verbose,
             )
-        batch = min(
-            USUAL_BATCH if self.batch_size == "auto" else whole("batch_size", self.batch_size), len(x)
-        )
-        rate, decay = self.learning_rate_init, real("alpha", self.alpha) / max(batch, 1)
-        is_adam = choice("solver", self.solver, ("adam", "sgd")) == "adam"
-        self.history_ = network.fit(
-            x,
-            y,
-            optimizer=Adam(rate, weight_decay=decay)
-            if is_adam
-            else SGD(rate, weight_decay=decay, momentum=self.momentum),
-            epochs=whole("max_iter", self.max_iter),
-            batch_size=batch,
-            threads=self.n_threads,
-            progress=self.verbose,
-            **stopping,
-        )
-        self.network_, self.n_iter_ = network, len(self.history_)
+        self.network_, self.history_, self.n_iter_ = network, plateau.history, len(plateau.history)
         self.loss_curve_ = [epoch.cost for epoch in self.history_]
+        self.loss_ = self.loss_curve_[-1]
         return self
+
+    def _optimizer(self, batch: int) -> Optimizer:
+        rate, decay = real("learning_rate_init", self.learning_rate_init), real("alpha", self.alpha) / batch
+        if choice("solver", self.solver, ("adam", "sgd")) == "adam":
+            return Adam(rate, weight_decay=decay)
+        return SGD(rate, weight_decay=decay, momentum=self.momentum)
 
     def _hidden_layers(self) -> list[Layer]:
         unit = UNITS[choice("activation", self.activation, UNITS)]
@@ -95,7 +128,7 @@ class _Estimator(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, _Estimator):
-    """Stands in for `MLPClassifier`. It runs all `max_iter` epochs unless `early_stopping` is set."""
+    """Stands in for `MLPClassifier`. After `fit`, `network_` is the `Network`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples, labels = validate_data(self, X, y, dtype=np.float32)
@@ -114,7 +147,7 @@ class NetworkClassifier(ClassifierMixin, _Estimator):
 
 
 class NetworkRegressor(RegressorMixin, _Estimator):
-    """Stands in for `MLPRegressor`. It runs all `max_iter` epochs unless `early_stopping` is set."""
+    """Stands in for `MLPRegressor`. After `fit`, `network_` is the `Network`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples, values = validate_data(self, X, y, dtype=np.float32, multi_output=True, y_numeric=True)

@@ -49,7 +49,8 @@ def _create(saved: dict[str, Any]) -> Network:
             raise ValueError("some weights are not finite numbers")
         weights |= {f"{2 * i}.weights": w.T, f"{2 * i}.biases": b[:, 0]}
     layers = [layer for units in sizes[1:] for layer in (Dense(units), Sigmoid())]
-    network = Network(*layers, loss=COSTS[choice("cost", saved["cost"], COSTS)]())
+    loss = COSTS[choice("cost", saved["cost"], COSTS)]()
+    network = Network(*layers, loss=loss, classes=range(max(sizes[-1], 2)))
     is_mnist = sizes[0] == 784
     network.build((28, 28) if is_mnist else sizes[:1]).inputs.pixels = is_mnist
     network.set_weights(weights)

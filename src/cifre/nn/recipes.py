@@ -15,6 +15,7 @@ import tomli_w
 from cifre.engine.memory import Array
 from cifre.errors import DataError, SettingError
 from cifre.files import StrPath, write_atomically
+from cifre.nn.assessment import is_label
 from cifre.nn.augmentation import ONE_PIXEL, Augment, expand
 from cifre.nn.catalogue import LOSSES, OPTIMIZERS, SCHEDULES, create_layers
 from cifre.nn.ensemble import Ensemble, Model
@@ -51,6 +52,8 @@ class Recipe:
     rotations: list[float] = dataclasses.field(default_factory=list)
     """Angles in degrees, for each of which a turned copy is added."""
     standardize: bool = False
+    yes: int | str | None = None
+    """A label, to ask only "is it this one?" The network's classes are then False and True."""
     members: int = 1
     rule: str = "mean"
 
@@ -63,6 +66,8 @@ class Recipe:
             raise SettingError("patience needs a `validation` share to watch, such as 0.1")
         if not isinstance(self.shifts, bool) or not isinstance(self.standardize, bool):
             raise SettingError("shifts and standardize must each be true or false")
+        if self.yes is not None and type(self.yes) not in (int, str):
+            raise SettingError(f"yes must be one of the labels, such as 9, not {self.yes!r}")
         if not isinstance(self.rotations, list) or not all(
             type(a) in (int, float) and abs(a) <= 360 for a in self.rotations
         ):
@@ -87,10 +92,8 @@ class Recipe:
             raise SettingError(f"the recipe {source} is not valid TOML: {error}") from None
 
     def save(self, path: StrPath) -> None:
-        defaults = dataclasses.asdict(Recipe(layers=self.layers, loss=self.loss)) | {
-            "layers": None,
-            "loss": None,
-        }
+        """Write the keys that differ from their defaults."""
+        defaults = {field.name: field.default for field in dataclasses.fields(self)} | {"rotations": []}
         table = {key: value for key, value in dataclasses.asdict(self).items() if value != defaults[key]}
         write_atomically(path, tomli_w.dumps(table).encode())
 
@@ -129,6 +132,11 @@ class Recipe:
         Without `validation`, the recipe's share is cut from the end of the data, which should be shuffled.
         An ensemble keeps a checkpoint for each member, at the paths that `checkpoints` gives.
         """
+        if self.yes is not None:
+            y = is_label(y, self.yes)
+            validation = validation and (validation[0], is_label(validation[1], self.yes))
+            if not y.any():
+                raise DataError(f"the recipe asks about the label {self.yes!r}, which no sample has")
         networks = [self._network_for(y, seed * self.members + i) for i in range(self.members)]
         if validation is None and self.validation:
             cut = len(x) - max(round(len(x) * self.validation), 1)
@@ -147,7 +155,10 @@ class Recipe:
             for network, path in zip(networks, paths, strict=True)
         ]
         histories[0].expand_seconds = expand_seconds
-        return (Ensemble(networks, self.rule) if self.members > 1 else networks[0]), histories
+        model = Ensemble(networks, self.rule) if self.members > 1 else networks[0]
+        if self.yes is not None:
+            model.notes["yes"] = self.yes
+        return model, histories
 
     def checkpoints(self, path: StrPath) -> list[Path]:
         return [Path(f"{path}.{i}" if i else path) for i in range(self.members)]
@@ -156,6 +167,8 @@ class Recipe:
         if isinstance(self.network().loss, CTC):
             return self.network(seed=seed)
         labels = as_labels(y)
+        if not len(labels):
+            raise DataError("there are no samples to train on")
         if self.regresses and labels.dtype.kind == "U":
             word = max(labels.ravel().tolist(), key=lambda text: sum(map(str.isalpha, text)))
             raise DataError(f"this recipe predicts numbers, but the targets hold text, such as {word!r}")
@@ -172,7 +185,7 @@ class Recipe:
             message = "%d classes among only %d samples: to predict amounts, use the recipe `regression`."
             logging.getLogger(__name__).warning(message, len(classes), len(labels))
         sized = any(isinstance(t, dict) and t.get("units") == OUTPUTS for t in self.layers)
-        positions = not sized and np.array_equal(classes, np.arange(len(classes)))
+        positions = not sized and classes.dtype != bool and np.array_equal(classes, np.arange(len(classes)))
         return self.network(len(classes), None if positions else classes, seed)
 
     def _options(self) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 """Nielsen's broad strategy: find the rate and the penalty on a little data, then confirm them on all."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import joblib
 import numpy as np
 
+from cifre.cluster import connect
 from cifre.engine.memory import Array
 from cifre.errors import DataError, DivergenceError
 from cifre.nn.catalogue import OPTIMIZERS
@@ -26,6 +30,9 @@ VALIDATION_SHARE = 1 / 6
 RUNGS = 6
 """The most steps by ten in either direction."""
 REFINEMENTS = 0.25, 0.5, 2, 4
+
+Workers = Callable[[Callable[[Recipe], list[Epoch]], list[Recipe]], Iterable[list[Epoch]]]
+"""A `map` that runs somewhere else."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,8 @@ class Trial:
     @property
     def falls(self) -> bool:
         """Whether the training cost fell from the start, and did not oscillate or diverge."""
-        return bool(self.epochs) and all(b.cost < a.cost * (1 + JITTER) for a, b in pairwise(self.epochs[:FIRST_EPOCHS]))
+        steps = pairwise(self.epochs[:FIRST_EPOCHS])
+        return bool(self.epochs) and all(b.cost <= a.cost * (1 + JITTER) for a, b in steps)
 
     @property
     def training_cost(self) -> float:
@@ -79,20 +87,36 @@ def tune(
     samples: int = 1000,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
     callback: Callable[[Trial], object] | None = None,
 ) -> Tuning:
     """Search the rate, the weight decay and the epochs. The data's end validates, so it should be shuffled.
 
-    Trials use `samples` samples, and a tenth as many to validate. They run `jobs` at a time, each on one
-    thread, and come out the same for any `jobs`. The recipe as given competes in the last round.
+    Trials use `samples` samples, and a tenth as many to validate. Each runs on one thread, `jobs` at a time
+    or on the Dask `cluster` at that address, and comes out the same either way. The recipe as given competes
+    in the last round.
     """
     validated = replace(recipe, validation=recipe.validation or VALIDATION_SHARE)
-    search = Search(validated, x, y, whole("samples", samples, 10), seed, thread_count(jobs), callback)
-    rate = search.find_rate()
-    winner = search.confirm(rate, search.find_lambda(rate))
+    with _workers(thread_count(jobs), cluster) as workers:
+        search = Search(validated, x, y, whole("samples", samples, 10), seed, workers, callback)
+        rate = search.find_rate()
+        winner = search.confirm(rate, search.find_lambda(rate))
     epochs = winner.recipe.epochs if recipe.schedule else winner.best.number
     tuned = replace(recipe, optimizer=winner.recipe.optimizer, epochs=epochs)
     return Tuning(search.trials, winner, tuned)
+
+
+@contextlib.contextmanager
+def _workers(jobs: int, cluster: str | None) -> Iterator[Workers]:
+    if cluster:
+        with connect(cluster) as client, warnings.catch_warnings():
+            # The data travels with each round: scattered beforehand, it would die with the worker that held it.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield client.get_executor(pure=False).map
+    else:
+        yield lambda train, recipes: joblib.Parallel(jobs, return_as="generator")(
+            map(joblib.delayed(train), recipes)
+        )
 
 
 class Search:
@@ -103,10 +127,10 @@ class Search:
         y: Array,
         samples: int,
         seed: int,
-        jobs: int,
+        workers: Workers,
         callback: Callable[[Trial], object] | None,
     ) -> None:
-        self.recipe, self.seed, self.jobs, self.callback = recipe, seed, jobs, callback
+        self.recipe, self.seed, self.workers, self.callback = recipe, seed, workers, callback
         held = max(round(len(x) * recipe.validation), 1)
         self.all, self.size = (x, y), len(x) - held
         if self.size < 2:
@@ -125,7 +149,9 @@ class Search:
         def at(*rates: float) -> list[Trial]:
             return self._try_briefly("rate", [(rate, 0) for rate in rates])
 
-        coarse = _climb(at, 0.01, lambda trial: (not trial.falls, trial.training_cost))
+        coarse = _climb(
+            at, 0.01, lambda trial: (not trial.falls, trial.training_cost if trial.falls else trial.rate)
+        )
         finer = self._try_briefly("refine", [(coarse.rate * factor, 0) for factor in REFINEMENTS])
         return min([coarse, *finer], key=lambda trial: (not trial.falls, trial.validation_cost)).rate
 
@@ -135,7 +161,9 @@ class Search:
         def at(*lambdas: float) -> list[Trial]:
             return self._try_briefly("lambda", [(rate, each / self.few_size) for each in lambdas])
 
-        return _climb(at, 1, lambda trial: (False, _round(trial.validation_cost))).weight_decay * self.few_size
+        return (
+            _climb(at, 1, lambda trial: (False, _round(trial.validation_cost))).weight_decay * self.few_size
+        )
 
     def confirm(self, rate: float, lambda_: float) -> Trial:
         """On all the data, with early stopping. Many samples may want a gentler rate and decay than few."""
@@ -159,8 +187,7 @@ class Search:
     def _run(
         self, recipes: Sequence[tuple[str, Recipe]], data: tuple[Array, Array], size: int
     ) -> list[Trial]:
-        parallel = joblib.Parallel(self.jobs, return_as="generator")
-        runs = parallel(joblib.delayed(_train)(recipe, *data, self.seed) for _, recipe in recipes)
+        runs = self.workers(partial(_train, *data, self.seed), [recipe for _, recipe in recipes])
         for epochs, (stage, recipe) in zip(runs, recipes, strict=True):
             self.trials.append(Trial(stage, recipe, size, epochs))
             if self.callback:
@@ -195,7 +222,7 @@ def _round(value: float) -> float:
     return float(f"{value:.3g}")
 
 
-def _train(recipe: Recipe, x: Array, y: Array, seed: int) -> list[Epoch]:
+def _train(x: Array, y: Array, seed: int, recipe: Recipe) -> list[Epoch]:
     try:
         _, [history] = recipe.train(x, y, seed=seed, threads=1, progress=False)
     except DivergenceError:
