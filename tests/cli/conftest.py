@@ -1,3 +1,4 @@
+import logging
 import sys
 
 import pytest
@@ -12,6 +13,7 @@ def command(monkeypatch, capfd, tmp_path):
 
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["cifre", *map(str, arguments)])
+        monkeypatch.setattr(logging.getLogger("cifre"), "handlers", [])
         with pytest.raises(SystemExit) as ending:
             main()
         return ending.value.code, *capfd.readouterr()
