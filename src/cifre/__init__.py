@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cifre.errors import CifreError, ModelError, PictureError, SettingError
+from cifre.errors import CifreError, MisfitError, ModelError, PictureError, SettingError
 
 if TYPE_CHECKING:
     from cifre.reader.adaptation import adapt
+    from cifre.reader.forms.form import Form
     from cifre.reader.pipeline import Reader, read
     from cifre.reader.results import Field, Page, Table
     from cifre.reader.scoring import evaluate
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 __all__ = [
     "CifreError",
     "Field",
+    "Form",
+    "MisfitError",
     "ModelError",
     "Page",
     "PictureError",
@@ -31,6 +34,7 @@ _HOMES = {
     "Reader": "pipeline",
     "read": "pipeline",
     "Field": "results",
+    "Form": "forms.form",
     "Page": "results",
     "Table": "results",
 }

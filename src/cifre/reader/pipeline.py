@@ -1,31 +1,36 @@
 """The reader: one call for all the stages."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
-from cifre.errors import PictureError, SettingError
+from cifre.errors import MisfitError, PictureError, SettingError
 from cifre.files import StrPath
 from cifre.reader.choice import load_recogniser
+from cifre.reader.columns import with_column_doubts
+from cifre.reader.forms.form import Form
+from cifre.reader.forms.reading import FormReader
 from cifre.reader.ink import dark_on_light
 from cifre.reader.layout import Patch
 from cifre.reader.marks import Box
+from cifre.reader.numbers import Notation
 from cifre.reader.orientation import Attempt, find_upright, showing_through
-from cifre.reader.patterns import expression_for
+from cifre.reader.patterns import READY, expression_for
 from cifre.reader.pictures import Picture, Source, load
 from cifre.reader.plan import lay_out
 from cifre.reader.recogniser import Grey, Reading, Recogniser
 from cifre.reader.results import Field, Page, Table
 from cifre.reader.sheet import find_sheet
+from cifre.reader.spots import EMPTY, Spot
 from cifre.reader.writing import find_writing
 
 Layout = Literal["auto", "field", "table"]
 
-EMPTY = Reading("", "empty", 1.0)
+_NO_VALUES = READY["date"], READY["time"]  # 18.30 is no number if it is a time
 
 
 class Reader:
@@ -34,7 +39,8 @@ class Reader:
     `model` is a model file, or any object with the `Recogniser` protocol. `layout` is `field` if each
     picture is one cropped number and `table` if it holds a grid. `pattern` is `integer`, `decimal`,
     `date`, `time` or a regular expression. Readings that do not fit it, or whose confidence is below
-    `min_confidence`, are `unsure`.
+    `min_confidence`, are `unsure`. `form` is a form file, which names the fields and gives them rules.
+    `locale`, such as `it` or `en_US`, settles the value of 1.250.
     """
 
     def __init__(
@@ -44,60 +50,96 @@ class Reader:
         layout: Layout = "auto",
         pattern: str | None = None,
         min_confidence: float | None = None,
+        form: StrPath | Form | None = None,
+        locale: str | None = None,
     ) -> None:
         if layout not in get_args(Layout):
             raise SettingError(f"the layout must be auto, field or table, not {layout!r}")
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise SettingError(f"the least confidence must lie between 0 and 1, not {min_confidence}")
-        self.layout = layout
+        if form is not None and (pattern is not None or layout == "field"):
+            raise SettingError("a form sets the layout and the patterns itself: put the pattern in the form")
+        self.layout, self.locale, self._notation = layout, locale, Notation.of(locale)
+        self.form = form if form is None or isinstance(form, Form) else Form.load(form)
         self.pattern = None if pattern is None else expression_for(pattern)
         self.min_confidence = min_confidence
         self.recogniser = (
             load_recogniser(model) if model is None or isinstance(model, str | os.PathLike) else model
         )
+        self._forms = self.form and FormReader(self.form, self.recogniser, self._notation, min_confidence)
 
     def read(self, source: Source) -> list[Page]:
         """Read every page of a file, its bytes, a PIL image or an array."""
         return list(self.pages(source))
 
-    def pages(self, source: Source) -> Iterator[Page]:
-        """Read page by page, holding only one in memory."""
+    def pages(
+        self, source: Source, on_error: Callable[[PictureError], object] | None = None
+    ) -> Iterator[Page]:
+        """Read page by page, holding only one in memory.
+
+        A page that cannot be read, or does not fit the form, raises its error or else goes to `on_error`.
+        """
         for picture in load(source):
-            yield from self.read_pictures([picture])
+            try:
+                page = self.read_picture(picture)
+            except PictureError as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+            else:
+                yield page
 
     def read_pictures(self, pictures: Sequence[Picture]) -> list[Page]:
-        """Read pages that are already loaded. Cropped fields are quicker when given many at a time."""
-        greys = [dark_on_light(picture.grey) for picture in pictures]
-        pages = [
-            Page(picture.file, picture.page, picture.size, picture=picture.image) for picture in pictures
-        ]
-        if self.layout == "field":
-            return list(map(_as_one_field, pages, greys, self._recognise(greys)))
-        for index, (page, grey) in enumerate(zip(pages, greys, strict=True)):
-            try:
-                pages[index] = self._read_sheet(page, grey)
-            except PictureError as error:
-                raise PictureError(f"{page.file or 'picture'}: {error}") from error
-        return pages
+        return list(map(self.read_picture, pictures))
+
+    def read_picture(self, picture: Picture) -> Page:
+        """Read a page that is already loaded."""
+        page = Page(picture.file, picture.page, picture.size, picture=picture.image)
+        grey = dark_on_light(picture.grey)
+        try:
+            if self._forms and self._forms.aligner:
+                return self._forms.read_aligned(page, grey)
+            return self._read_field(page, grey) if self.layout == "field" else self._read_sheet(page, grey)
+        except PictureError as error:
+            misfit = "does not fit the form: " if isinstance(error, MisfitError) else ""
+            raise type(error)(f"{page.file or 'picture'}, page {page.page}: {misfit}{error}") from error
+
+    def _read_field(self, page: Page, grey: Grey) -> Page:
+        spot = Spot(Patch(Box(0, 0, *page.size), grey), np.array([(0, 0), page.size]))
+        field = spot.field(self._recognise([grey])[0], np.ones(2), page.size)
+        return replace(page, lines=((self._valued(field),),))
 
     def _read_sheet(self, page: Page, grey: Grey) -> Page:
         attempt, is_doubtful = find_upright(partial(self._attempt, grey), self._recognise)
         zoom = np.divide(page.size, grey.shape[::-1])
         readings = attempt.readings | dict.fromkeys(showing_through(attempt, self._recognise), EMPTY)
 
-        def field(patch: Patch) -> Field:
-            corners = (attempt.sheet.locate(patch.box) * zoom).round().clip(0, page.size).astype(int)
-            box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
-            return _field(readings.get(patch, EMPTY), patch, box, is_doubtful)
+        def spot(patch: Patch) -> Spot:
+            doubted = replace(patch, is_doubtful=True) if is_doubtful else patch
+            return Spot(doubted, attempt.sheet.locate(patch.box))
 
+        def field(patch: Patch) -> Field:
+            return self._valued(spot(patch).field(readings.get(patch, EMPTY), zoom, page.size))
+
+        if self._forms:
+            grids = [[list(map(spot, row)) for row in table] for table in attempt.plan.tables]
+            return self._forms.read_grids(page, grey, grids)
         lines = [tuple(f for f in map(field, line) if f.status != "empty") for line in attempt.plan.lines]
         tables = [Table(tuple(tuple(map(field, row)) for row in table)) for table in attempt.plan.tables]
-        return replace(page, lines=tuple(filter(None, lines)), tables=tuple(tables))
+        return replace(
+            page,
+            lines=tuple(filter(None, lines)),
+            tables=tuple(map(with_column_doubts, tables)),
+            turns=spot(Patch(Box(0, 0, 1, 1), None)).turns,
+        )
+
+    def _valued(self, field: Field) -> Field:
+        return field if self.pattern in _NO_VALUES else replace(field, value=self._notation.value(field.text))
 
     def _attempt(self, grey: Grey, quarter_turns: int) -> Attempt:
         sheet = find_sheet(grey, quarter_turns)
         writing = find_writing(sheet)
-        plan = lay_out(writing, expect_table=self.layout == "table")
+        plan = lay_out(writing, expect_table=self.layout == "table" or self.form is not None)
         crops = {patch: patch.crop for patch in plan.patches if patch.crop is not None}
         return Attempt(
             sheet, writing, plan, dict(zip(crops, self._recognise(list(crops.values())), strict=True))
@@ -114,22 +156,11 @@ def read(
     layout: Layout = "auto",
     pattern: str | None = None,
     min_confidence: float | None = None,
+    form: StrPath | Form | None = None,
+    locale: str | None = None,
 ) -> list[Page]:
     """Read every page of a path, bytes, a PIL image or an array. `Reader` describes the options."""
-    return Reader(model, layout=layout, pattern=pattern, min_confidence=min_confidence).read(source)
-
-
-def _as_one_field(page: Page, grey: Grey, reading: Reading) -> Page:
-    whole = Box(0, 0, *page.size)
-    return replace(page, lines=((_field(reading, Patch(whole, grey), whole),),))
-
-
-def _field(reading: Reading, patch: Patch, box: Box, is_page_doubtful: bool = False) -> Field:
-    """The recogniser's reading, with the layout's doubts added."""
-    status = reading.status
-    if status == "ok" and (patch.is_doubtful or patch.is_faint or is_page_doubtful):
-        status = "unsure"
-    elif status == "other" and patch.is_faint:
-        status = "empty"
-    alternatives = tuple((text, round(float(chance), 4)) for text, chance in reading.alternatives)
-    return Field(reading.text, status, round(float(reading.confidence), 4), box, alternatives, patch.crop)
+    reader = Reader(
+        model, layout=layout, pattern=pattern, min_confidence=min_confidence, form=form, locale=locale
+    )
+    return reader.read(source)

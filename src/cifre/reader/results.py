@@ -145,6 +145,8 @@ class Page:
     """The page as it was read, shrunk if it was large. A page rebuilt from JSON has none."""
     one_row_per: Unit | None = None
     """How its form asks for the data set. None if it was read with no form."""
+    turns: int = 0
+    """The quarter turns anticlockwise that set the writing upright. Boxes are not turned."""
 
     @property
     def fields(self) -> Iterator[Field]:
@@ -202,6 +204,7 @@ class Page:
             "file": self.file,
             "page": self.page,
             "size": list(self.size),
+            "turns": self.turns,
             "lines": rows(self.lines),
             "tables": [rows(table.rows) for table in self.tables],
             **(form if self.one_row_per else {}),
@@ -216,7 +219,9 @@ class Page:
         if "headings" in values:
             tables = tuple(map(Table.headed, tables, values["headings"]))
         origin = values["file"], values["page"], tuple(values["size"])
-        return cls(*origin, rows(values["lines"]), tables, one_row_per=values.get("one_row_per"))
+        return cls(
+            *origin, rows(values["lines"]), tables, None, values.get("one_row_per"), values.get("turns", 0)
+        )
 
 
 def import_pandas() -> Any:

@@ -1,0 +1,1 @@
+"""Forms: many pages of one layout become one checked data set."""

@@ -1,0 +1,96 @@
+"""Reading a page as a form: find its cells, read each under its rule, and check the sums."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from cifre.errors import MisfitError
+from cifre.reader.forms.alignment import Aligner
+from cifre.reader.forms.blueprint import Blueprint, FormTable
+from cifre.reader.forms.cutting import cut_out
+from cifre.reader.forms.equations import ANY
+from cifre.reader.forms.form import Form
+from cifre.reader.forms.sums import check_sums
+from cifre.reader.numbers import Notation
+from cifre.reader.recogniser import Grey, Recogniser
+from cifre.reader.results import Field, Page
+from cifre.reader.spots import EMPTY, Spot
+
+FEWEST_TO_JUDGE = 6
+"""With no picture to compare, a grid is refused if at least so many cells, and most of all, break their rules."""
+
+SpotGrid = Sequence[Sequence[Spot]]
+
+
+class FormReader:
+    def __init__(
+        self, form: Form, recogniser: Recogniser, notation: Notation, min_confidence: float | None
+    ) -> None:
+        self.form, self.recogniser = form, recogniser
+        self.notation, self.min_confidence = notation, min_confidence
+        self.aligner = Aligner(form.printed) if form.printed else None
+
+    def read_aligned(self, page: Page, grey: Grey) -> Page:
+        """For a form with a picture."""
+        assert self.aligner is not None
+        warp, verdict = self.aligner.align(grey)
+        spots = list(cut_out(self.aligner.reference, grey, warp, verdict, len(self.form.fields)))
+        blueprint = self.form.blueprint(*(len(table.rows) for table in self.form.tables))
+        return self._checked(page, blueprint, self._read(page, grey, blueprint, spots), spots[0].turns)
+
+    def read_grids(self, page: Page, grey: Grey, grids: Sequence[SpotGrid]) -> Page:
+        """For a form with none: its tables are the grids of the right size, in reading order."""
+        chosen = _matched(self.form.tables, grids)
+        blueprint = self.form.blueprint(*map(len, chosen))
+        spots = [
+            grid[y][x] for table, grid in zip(blueprint.tables, chosen, strict=True) for y, x in table.cells
+        ]
+        fields = self._read(page, grey, blueprint, spots)
+        ruled = [
+            (f, rule) for f, rule in zip(fields, blueprint.rules, strict=True) if rule.expression and f.text
+        ]
+        broken = sum(bool(rule.fault(field.text, self.notation)) for field, rule in ruled)
+        if broken >= FEWEST_TO_JUDGE and broken > len(ruled) / 2:
+            raise MisfitError(f"{broken} of its {len(ruled)} numbers break the form's rules")
+        return self._checked(page, blueprint, fields, spots[0].turns)
+
+    def _read(self, page: Page, grey: Grey, blueprint: Blueprint, spots: Sequence[Spot]) -> list[Field]:
+        crops = {index: spot.patch.crop for index, spot in enumerate(spots) if spot.patch.crop is not None}
+        patterns = [blueprint.rules[index].expression for index in crops]
+        found = (
+            self.recogniser.recognise(list(crops.values()), patterns, self.min_confidence) if crops else []
+        )
+        readings, zoom = dict(zip(crops, found, strict=True)), np.divide(page.size, grey.shape[::-1])
+        return [
+            replace(spot.field(readings.get(index, EMPTY), zoom, page.size), name=name)
+            for index, (spot, name) in enumerate(zip(spots, blueprint.names, strict=True))
+        ]
+
+    def _checked(self, page: Page, blueprint: Blueprint, fields: Sequence[Field], turns: int) -> Page:
+        supply = iter(check_sums(fields, blueprint.rules, blueprint.sums, self.notation, self.min_confidence))
+        lines = tuple((next(supply),) for _ in blueprint.fields)
+        tables = tuple(table.filled(list(islice(supply, len(table.cells)))) for table in blueprint.tables)
+        return replace(page, lines=lines, tables=tables, one_row_per=self.form.one_row_per, turns=turns)
+
+
+def _matched(tables: Sequence[FormTable], grids: Sequence[SpotGrid]) -> list[SpotGrid]:
+    """One grid for each table. A grid left over that would suit as well is an error, lest its numbers be lost."""
+
+    def suits(table: FormTable, grid: SpotGrid) -> bool:
+        return table.takes(len(grid)) and len(grid[0]) == len(table.columns)
+
+    chosen, left = [], list(grids)
+    for table in tables:
+        index = next((index for index, grid in enumerate(left) if suits(table, grid)), None)
+        if index is None:
+            rows = "" if ANY in table.rows else f"{len(table.rows)} rows and "
+            found = ", ".join(f"{len(grid)} rows by {len(grid[0])} columns" for grid in left) or "no grid"
+            raise MisfitError(
+                f"{table.name} has {rows}{len(table.columns)} columns, but the page has {found}"
+            )
+        chosen.append(left.pop(index))
+    if spare := [table.name for table in tables for grid in left if suits(table, grid)]:
+        raise MisfitError(f"the page has more than one grid of the size of {spare[0]}")
+    return chosen

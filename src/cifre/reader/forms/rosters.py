@@ -1,0 +1,54 @@
+"""Lists of allowed values that a form keeps in a file of their own, such as a class's ID numbers."""
+
+import csv
+import io
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from cifre.errors import SettingError
+from cifre.reader.forms.keys import Section
+from cifre.reader.forms.rules import is_code
+
+
+def inline_rosters(section: Section, folder: Path) -> bool:
+    """Replace each file named by `allowed` with its values. Returns whether there was any."""
+    found = False
+    for key, value in section.values.items():
+        if key == "allowed" and isinstance(value, str | dict):
+            named = Section({"file": value} if isinstance(value, str) else value, section.key(key), _KEYS)
+            file, column = folder / named.text("file"), named.text("column")
+            with section.naming(key):
+                section.values[key] = _read(file, column)
+            found = True
+        elif isinstance(value, dict):
+            found |= inline_rosters(Section(value, section.key(key)), folder)
+    return found
+
+
+_KEYS = ("file", "column")
+
+
+def _read(path: Path, heading: str) -> list[str]:
+    """The column with this heading, or else the only column of numbers."""
+    try:
+        text = path.read_text("utf-8-sig", errors="replace")  # only the digits matter, not the names
+        rows = list(
+            csv.reader(io.StringIO(text), delimiter=max("\t;,", key=text.count), skipinitialspace=True)
+        )
+    except (OSError, ValueError, csv.Error) as error:
+        raise SettingError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    columns: list[Any] = [
+        [c.strip() for c in cells if c.strip()] for cells in zip_longest(*rows, fillvalue="")
+    ]
+    columns = [cells for cells in columns if any(map(is_code, cells)) and (not heading or heading in cells)]
+    if not columns:
+        wanted = f"column of numbers headed {heading!r}" if heading else "column of numbers"
+        raise SettingError(f"{path} has no {wanted}: save it as CSV UTF-8, with one value a row")
+    if len(columns) > 1:
+        raise SettingError(
+            f"{path} has {len(columns)} columns of numbers: choose one by its heading, "
+            f'as in {{ file = "{path.name}", column = "ID" }}'
+        )
+    cells = columns[0]
+    return cells[next(index for index, cell in enumerate(cells) if is_code(cell)) :]
