@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cifre import nn
 from cifre.reader.calibration import Calibration, Verdict
-from cifre.reader.decoding import meaning
 from cifre.reader.lines import LineRecogniser
-from training.crops import load_crops
+from cifre.reader.scoring import is_right
+from training.measure import read_set
 
 SETS = ("adapt/clinic", "adapt/cheques", "train/registers")
 """Their held-back crops are used. The weather labels are no use here: they do not show the marks."""
@@ -28,15 +28,6 @@ def calibrate(network: nn.Network, data: Path) -> None:
 
 
 def _verdicts(recogniser: LineRecogniser, folder: Path) -> list[Verdict]:
-    crops = [crop for crop in load_crops(folder) if crop.held_back]
-    digits_only = (folder / "DIGITS_ONLY").exists()
-
-    def key(text: str) -> str:
-        return "".join(filter(str.isdigit, text)) if digits_only else meaning(text)
-
-    readings = recogniser.recognise([crop.pixels for crop in crops])
-    right = [key(reading.text) == key(crop.text) for reading, crop in zip(readings, crops, strict=True)]
-    log.info("%s: %d of %d right", folder.name, sum(right), len(right))
-    return [
-        (r.confidence, verdict) for r, verdict in zip(readings, right, strict=True) if r.text and r.confidence
-    ]
+    pairs = list(zip(*read_set(recogniser, folder, whole=False), strict=True))
+    log.info("%s: %d of %d right", folder.name, sum(is_right(*pair) for pair in pairs), len(pairs))
+    return [(r.confidence, is_right(example, r)) for example, r in pairs if r.text and r.confidence]

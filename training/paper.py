@@ -57,7 +57,7 @@ class Studio:
             writing.ink(canvas, scale, x, y)
         if random.random() < 0.14:
             self._intrude(canvas, neighbour(), scale, (x + left * scale, y + top * scale), y + bottom * scale)
-        if random.random() < 0.12:
+        if random.random() < 0.08:
             self._speckle(canvas, y, scale)
         strength = random.triangular(0.08, 1, 0.7)
         light = 1 - self._pen_on_paper(canvas) * strength
@@ -93,7 +93,7 @@ class Studio:
         random = self.random
         rows, columns = crop.shape
         breadth, slant, tilt = (
-            math.exp(random.gauss(0.05, 0.15)),
+            math.exp(random.gauss(0.12, 0.15)),
             random.gauss(0, 0.13),
             random.gauss(0, 0.025),
         )
@@ -111,7 +111,7 @@ class Studio:
             light *= 1 - self._cut(random.choice(self.patterns), light.shape) * (
                 strength * random.uniform(0.1, 0.3)
             )
-        return self._camera(light, min(random.uniform(34, 70) / rows, 1), strength / 2)
+        return self._camera(light, min(random.uniform(42, 80) / rows, 1), strength / 2)
 
     def _margins(self, in_cell: bool) -> list[float]:
         """Digit heights of paper before, above, after and below the writing. Less than 0 clips it."""
@@ -184,7 +184,7 @@ class Studio:
         random = self.random
         kind = random.random()
         if kind < 0.28:
-            baseline = y + random.triangular(0.75, 1.4, 1.05) * scale
+            baseline = y + random.triangular(0.8, 1.4, 1.1) * scale
             self._line(rules, baseline, True, random.choice([1, 1, 2]), random.randint(100, 255))
             if random.random() < 0.25:
                 self._line(

@@ -20,7 +20,7 @@ def number(random: Random) -> str:
     forms, shares = zip(*_FORMS, strict=True)
     text = random.choices(forms, shares)[0](random)
     if random.random() < 0.07:
-        text = random.choice("----+") + text
+        text = random.choice("------+") + text
     if random.random() < (0.35 if len(text) > 5 else 0.1):
         text += random.choice(CLOSERS)
     return text
@@ -80,7 +80,7 @@ def _whole(random: Random, count: int) -> str:
 
 def _decimal(random: Random) -> str:
     whole = _digits(random, 1) if random.random() < 0.3 else _whole(random, random.choice([1, 2, 2, 2, 3]))
-    point, fraction = random.choice("....,,,,,·"), _digits(random, random.choice([1, 1, 1, 2, 2, 3]))
+    point, fraction = random.choice(".....,,,,,··"), _digits(random, random.choice([1, 1, 1, 2, 2, 3]))
     if random.random() < 0.15:
         fraction = fraction[0] + "00"
     return (whole if point == "," or random.random() > 0.07 else "") + point + fraction
@@ -120,9 +120,9 @@ _FORMS = [
     (lambda random: _digits(random, 4), 7),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
-    (_decimal, 26),
+    (_decimal, 30),
     (_amount, 11),
     (_date, 2),
-    (_pair, 4.5),
-    (_spaced, 2.5),
+    (_pair, 3.5),
+    (_spaced, 2),
 ]

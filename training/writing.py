@@ -14,8 +14,8 @@ from training.hands import Hand
 
 SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
-SMALLEST_DOT = 2
-"""The thickness of a point, in pixels. One that cannot be seen would teach the network to invent them."""
+DOTS = [(2, 255), (2, 255), (2, 170), (1, 255), (1, 255), (1, 190)]
+"""The least thickness of a point, in pixels, and its grey. Many are a mere touch of the pen."""
 ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
 """The outline of a glyph within its picture, whose corners are mostly bare."""
 THICKEST_PEN = 0.15
@@ -34,7 +34,7 @@ class Writing:
     strokes: list[Points] = field(default_factory=list)
     bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
     dots: list[Points] = field(default_factory=list)
-    dot_grey: int = 255
+    dot: tuple[int, int] = DOTS[0]
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom."""
@@ -48,7 +48,7 @@ class Writing:
         origin = np.array([x, y], np.float32)
         # A smoothed line comes out a pixel wider than it is asked to be.
         thickness = max(round(self.pen * scale - 0.8), 1)
-        dots = self.dots, max(thickness, SMALLEST_DOT), self.dot_grey
+        dots = self.dots, max(thickness + self.dot[0] - 2, self.dot[0]), self.dot[1]
         for strokes, width, grey in (dots, (self.strokes, thickness, 255)):
             lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
             cv2.polylines(canvas, lines, False, (grey,), width, cv2.LINE_AA, SUBPIXEL_BITS)
@@ -76,18 +76,18 @@ class Writer:
             )
             return
         self.slant = random.triangular(-0.3, 0.75, 0.08)
-        self.gap = random.triangular(-0.13, 0.4, 0.08) if random.random() < 0.92 else random.uniform(0.3, 0.7)
-        self.breadth = math.exp(random.gauss(0, 0.23))
+        self.gap = random.triangular(-0.11, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
+        self.breadth = math.exp(random.gauss(0.02, 0.21))
         self.breadth = max(self.breadth, self.pen / THICKEST_PEN)
         self.gap = max(self.gap, self.pen - THICKEST_PEN - 0.04)
-        self.unsteadiness = random.uniform(0.4, 1.35)
+        self.unsteadiness = random.uniform(0.3, 1.25)
         self.joining = random.choice([0, 0, 0, 0.15, 0.3, 0.5])
         self.zero_size = random.uniform(0.45, 0.9) if random.random() < 0.4 else 1.0
 
     def write(self, text: str) -> Writing:
         """Set `text` from left to right."""
         random, shake = self.random, self.unsteadiness
-        writing = Writing(self.pen, dot_grey=random.choice([255, random.randint(130, 255)]))
+        writing = Writing(self.pen, dot=DOTS[0] if self.printed or text[0] in ".·" else random.choice(DOTS))
         x = rise = 0.0
         shoulder = np.zeros(2)  # the top of the last glyph, from which zeros are strung together
         size, shrinking = 1.0, 1 - abs(random.gauss(0, 0.03 * shake)) * min(4 / len(text), 1)
@@ -121,7 +121,7 @@ class Writer:
             shoulder = np.array([x + 0.6 * glyph.width * breadth, top + 0.05])
             (writing.dots if character in ".·:" else writing.strokes).extend(placed)
             x += glyph.width * breadth
-            size *= shrinking * (0.75 if character in ".," and small_decimals and size > 0.8 else 1)
+            size *= shrinking * (0.8 if character in ".," and small_decimals and size > 0.8 else 1)
             last = character
         return self.slanted(writing, self.slant)
 
@@ -142,9 +142,7 @@ class Writer:
         swell = random.uniform(0, 0.045) * self.unsteadiness
         strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
         bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
-        return Writing(
-            writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot_grey
-        )
+        return Writing(writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot)
 
     def _glyph(self, character: str) -> Glyph:
         random = self.random
@@ -174,8 +172,8 @@ class Writer:
         if last in ".·,:-" or character in ".·,:-—=":
             # Small signs need room to be seen, though a comma may tuck under its neighbours.
             if self.cramped:
-                return random.uniform(-0.04, 0.1) + (
-                    self.pen - 0.1 if "," in (last, character) else 0.6 * self.pen
+                return random.uniform(0.02, 0.12) + (
+                    self.pen - 0.1 if "," in (last, character) else 0.7 * self.pen
                 )
             least = 0.03 if "," in (last, character) else self.pen + 0.04
             return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
