@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cifre.reader.adaptation import adapt
     from cifre.reader.forms.form import Form
     from cifre.reader.pipeline import Reader, read
+    from cifre.reader.records import to_dataframe
     from cifre.reader.results import Field, Page, Table
     from cifre.reader.scoring import evaluate
 
@@ -26,6 +27,7 @@ __all__ = [
     "adapt",
     "evaluate",
     "read",
+    "to_dataframe",
 ]
 
 _HOMES = {
@@ -33,6 +35,7 @@ _HOMES = {
     "evaluate": "scoring",
     "Reader": "pipeline",
     "read": "pipeline",
+    "to_dataframe": "records",
     "Field": "results",
     "Form": "forms.form",
     "Page": "results",

@@ -52,7 +52,12 @@ def test_a_bad_file_is_named_and_the_rest_are_read_in_order(run, folder):
     blank.save(folder / "page4.pdf", save_all=True, append_images=[blank] * 5)
     status, out, err = run(folder, "--format", "jsonl")
     assert status == 1
-    assert origins(out) == [("page1.jpg", 1), ("page2.jpg", 1), *(("page4.pdf", n) for n in range(1, 7)), ("page10.jpg", 1)]
+    assert origins(out) == [
+        ("page1.jpg", 1),
+        ("page2.jpg", 1),
+        *(("page4.pdf", n) for n in range(1, 7)),
+        ("page10.jpg", 1),
+    ]
     assert "page3.jpg: not a JPEG" in err
     assert "9 read, 1 failed" in err
 
@@ -113,7 +118,10 @@ def test_a_stopped_run_resumes_without_rereading(run, folder, monkeypatch):
 
 def test_overlays_of_pictures_with_one_name_are_all_kept(run, tmp_path):
     assert run(NUMBERS, NUMBERS, "--overlay", tmp_path)[0] == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["numbers-2.overlay.jpg", "numbers.overlay.jpg"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "numbers-2.overlay.jpg",
+        "numbers.overlay.jpg",
+    ]
 
 
 def test_a_cluster_that_loses_a_worker_loses_no_page(tmp_path):

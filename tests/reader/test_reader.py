@@ -46,7 +46,10 @@ def test_a_field_keeps_the_crop_that_was_read():
 
 def test_a_table_becomes_a_dataframe_of_texts():
     frame = cifre.read(EXAMPLES / "table.jpg")[0].tables[0].to_dataframe(marks=False)
-    assert frame.to_csv(sep="\t", header=False, index=False, lineterminator="\n") == (EXAMPLES / "table.txt").read_text()
+    assert (
+        frame.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+        == (EXAMPLES / "table.txt").read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,16 @@ def test_ready_patterns(name, fitting, others):
     assert fits == fitting.split()
 
 
-@pytest.mark.parametrize("options", [{"layout": "grid"}, {"pattern": "("}, {"pattern": "dates"}, {"min_confidence": 90}, {"min_confidence": np.nan}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"layout": "grid"},
+        {"pattern": "("},
+        {"pattern": "dates"},
+        {"min_confidence": 90},
+        {"min_confidence": np.nan},
+    ],
+)
 def test_senseless_options_are_refused(options):
     with pytest.raises(cifre.SettingError):
         cifre.Reader(**options)

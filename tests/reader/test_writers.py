@@ -17,7 +17,16 @@ def field(text, status="ok"):
     return Field(text, status, 0.9, Box(0, 0, 9, 9), crop=np.zeros((9, 20), np.uint8))
 
 
-ROW = (field("007"), field("12,50"), field("-3"), field("-1+2"), field("8", "unsure"), field("", "other"), field("", "empty"), field("1.250"))
+ROW = (
+    field("007"),
+    field("12,50"),
+    field("-3"),
+    field("-1+2"),
+    field("8", "unsure"),
+    field("", "other"),
+    field("", "empty"),
+    field("1.250"),
+)
 PAGE = Page("=cmd()\n.jpg", 1, (9, 9), tables=(Table((ROW,)),))
 
 
@@ -65,7 +74,20 @@ def test_a_file_name_is_never_a_formula_or_a_new_line():
 def test_xlsx_has_numbers_colours_and_crops():
     content = io.BytesIO(written("xlsx", traced=True))
     numbers, checks = openpyxl.load_workbook(content)
-    assert [cell.value for cell in numbers[2]] == ["=cmd()\\n.jpg", 1, 1, 1, "007", 12.5, -3, "-1+2", "8?", "?", None, "1.250"]
+    assert [cell.value for cell in numbers[2]] == [
+        "=cmd()\\n.jpg",
+        1,
+        1,
+        1,
+        "007",
+        12.5,
+        -3,
+        "-1+2",
+        "8?",
+        "?",
+        None,
+        "1.250",
+    ]
     assert "f" not in {cell.data_type for cell in numbers[2]}
     assert [cell.coordinate for cell in numbers[2] if cell.fill.fill_type] == ["I2", "J2"]
     assert [cell.value for cell in checks["A"]] == ["cell", "I2", "J2"]

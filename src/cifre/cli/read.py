@@ -1,26 +1,22 @@
 """`cifre read`."""
 
-from __future__ import annotations
-
+import shlex
 import sys
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
 from contextlib import ExitStack
 from enum import StrEnum
-from itertools import chain, count, islice
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from cifre.errors import PictureError, SettingError
-from cifre.files import replacing, write_atomically
-
-if TYPE_CHECKING:
-    from cifre.reader.batch import Outcome, Part
-    from cifre.reader.results import Page
+from cifre.cli.options import check_output
+from cifre.cli.outputs import Format, choose_format
+from cifre.errors import SettingError
+from cifre.files import replacing
 
 
 class Layout(StrEnum):
@@ -29,14 +25,10 @@ class Layout(StrEnum):
     table = "table"
 
 
-class Format(StrEnum):
-    text = "text"
-    csv = "csv"
-    xlsx = "xlsx"
-    jsonl = "jsonl"
-
-
-FORMAT_OF_SUFFIX = {".txt": Format.text, ".csv": Format.csv, ".xlsx": Format.xlsx, ".jsonl": Format.jsonl}
+class Unit(StrEnum):
+    page = "page"
+    row = "row"
+    cell = "cell"
 
 
 def read(
@@ -62,6 +54,12 @@ def read(
     pattern: Annotated[
         str | None, Option(metavar="REGEX", help="integer, decimal, date, time or a regular expression.")
     ] = None,
+    form: Annotated[
+        Path | None, Option(metavar="FORM.toml", help="Read every page as this form, into one data set.")
+    ] = None,
+    one_row_per: Annotated[
+        Unit | None, Option(help="The shape of a form's data set, in place of the form's own choice.")
+    ] = None,
     min_confidence: Annotated[
         float | None, Option(metavar="P", help="Readings below this, from 0 to 1, are unsure.")
     ] = None,
@@ -73,6 +71,9 @@ def read(
     overlay: Annotated[
         Path | None, Option(metavar="DIR", help="Save each picture here with its readings drawn on it.")
     ] = None,
+    workspace: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the pages here, to check them in `cifre serve`.")
+    ] = None,
     jobs: Annotated[
         int | None,
         Option(min=1, max=256, metavar="N", help="Processes. By default all cores, for a large batch."),
@@ -82,115 +83,58 @@ def read(
     ] = None,
 ) -> None:
     """Read the handwritten numbers in pictures."""
-    format = _format(format, output)
-    if output and output.exists() and not (overwrite and output.is_file()):
-        raise SettingError(
-            f"{output} exists: add --overwrite to replace it"
-            if output.is_file()
-            else f"{output} is not a file"
-        )
+    is_printed = output is None and (workspace is None or format is not None)
+    format = choose_format(format or (Format.csv if one_row_per and not output else None), output)
+    if one_row_per and not form:
+        raise SettingError("--one-row-per shapes the data set of a form: add --form")
+    if output:
+        check_output(output, overwrite)
 
+    from cifre.cli.tally import Tally
     from cifre.reader import batch
+    from cifre.reader.forms.form import Form
     from cifre.reader.journal import resumable
     from cifre.reader.numbers import Notation
+    from cifre.reader.workspace import Workspace
     from cifre.reader.writers import WRITERS, Style
 
     warnings.filterwarnings("ignore", module="PIL")  # what matters among these becomes an error of ours
-    notation = Notation.of(locale)
     settings = batch.Settings(
-        model and model.absolute(), layout.value, pattern, min_confidence, overlay is not None
+        model and model.absolute(),
+        layout.value,
+        pattern,
+        min_confidence,
+        form and Form.load(form),
+        locale,
+        overlay is not None,
+        workspace,
     )
     settings.reader()  # a bad model or pattern is reported once, before any work
-    tally: Counter[str] = Counter()
-    parts = list(_parts(paths, tally))
+    if settings.form and one_row_per:
+        settings.form.check_unit(one_row_per.value)
 
     with ExitStack() as stack:
+        store = stack.enter_context(Workspace(workspace, create=True)) if workspace else None
+        tally = Tally(settings, overlay, overwrite, store)
+        parts = tally.parts(paths)
+        traced = len(parts) > 1 or len(paths) > 1 or Path(paths[0]).is_dir()
+        style = Style(marks, traced, Notation.of(locale), one_row_per and one_row_per.value)
         workers = stack.enter_context(batch.workers_for(parts, settings, jobs, cluster))
-        journal = stack.enter_context(resumable(output, settings)) if output else None
-        outcomes = (
-            journal.read_parts(parts, workers) if journal else batch.read_parts(parts, settings, workers)
-        )
-        pages = _pages(_with_progress(outcomes, len(parts), output), tally, overlay, overwrite)
-        first = list(islice(pages, 2))
-        if not first:
-            raise typer.Exit(1)
-        traced = len(first) > 1 or len(paths) > 1 or Path(paths[0]).is_dir()
-        file = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
-        WRITERS[format](chain(first, pages), file, Style(marks, traced, notation))
-
-    if traced:
-        counts = ", ".join(f"{tally[status]} {status}" for status in ("ok", "unsure", "other"))
-        typer.echo(f"pages: {tally['pages']} read, {tally['failed']} failed; fields: {counts}", err=True)
-    elif not tally["ok"] + tally["unsure"]:
-        typer.echo("no numbers found", err=True)
-    if tally["failed"]:
-        raise typer.Exit(1)
-
-
-def _format(chosen: Format | None, output: Path | None) -> Format:
-    if output is None:
-        if chosen is Format.xlsx:
-            raise SettingError("XLSX needs a file: add -o FILE.xlsx")
-        return chosen or Format.text
-    implied = FORMAT_OF_SUFFIX.get(output.suffix.lower())
-    if chosen and implied and chosen is not implied:
-        raise SettingError(f"--format {chosen} contradicts the extension of {output}")
-    if not (format := chosen or implied):
-        raise SettingError(f"end {output} in {', '.join(FORMAT_OF_SUFFIX)}, or add --format")
-    return format
-
-
-def _parts(paths: Sequence[str], tally: Counter[str]) -> Iterator[Part]:
-    from cifre.reader.batch import Part, find_parts
-
-    for path in paths:
-        try:
-            yield from [Part(path, sys.stdin.buffer.read())] if path == "-" else find_parts(Path(path))
-        except PictureError as error:
-            _report(str(error), tally)
-
-
-def _with_progress(outcomes: Iterable[Outcome], total: int, output: Path | None) -> Iterable[Outcome]:
-    if total == 1 or not sys.stderr.isatty() or (output is None and sys.stdout.isatty()):
-        return outcomes
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(outcomes, "Reading", total, console=Console(stderr=True), transient=True)
-
-
-def _pages(
-    outcomes: Iterable[Outcome], tally: Counter[str], overlays: Path | None, overwrite: bool
-) -> Iterator[Page]:
-    """The pages that were read. On the way, count them, save their overlays and report the failures."""
-    saved: set[Path] = set()
-    for outcome in outcomes:
-        for page, jpeg in zip(outcome.pages, outcome.overlays, strict=False):
-            assert overlays is not None
-            overlays.mkdir(parents=True, exist_ok=True)
-            path = next(
-                p for p in _overlay_paths(overlays, page) if p not in saved and (overwrite or not p.exists())
+        if is_printed:
+            pages = tally.pages(
+                batch.read_parts(parts, settings, workers), len(parts), not sys.stdout.isatty()
             )
-            write_atomically(path, jpeg)
-            saved.add(path)
-        for page in outcome.pages:
-            tally.update(["pages", *(field.status for field in page.fields)])
-            yield page
-        if outcome.error:
-            _report(outcome.error, tally)
+            if first := next(pages, None):
+                WRITERS[format](chain([first], pages), sys.stdout.buffer, style)
+        else:
+            journal = stack.enter_context(resumable(output or Path(workspace or "", "batch"), settings))
+            deque(tally.pages(journal.read_parts(parts, workers), len(parts)), maxlen=0)
+            if output and tally.counts["pages"]:
+                with replacing(check_output(output, overwrite)) as file:
+                    WRITERS[format](journal.pages(), file, style)
 
-
-def _overlay_paths(folder: Path, page: Page) -> Iterator[Path]:
-    from cifre.reader.batch import OVERLAY_SUFFIX
-
-    stem = ("input" if page.file == "-" else Path(page.file).stem) + (
-        f"-page{page.page}" if page.page > 1 else ""
-    )
-    return (folder / f"{stem}{f'-{n}' if n > 1 else ''}{OVERLAY_SUFFIX}" for n in count(1))
-
-
-def _report(error: str, tally: Counter[str]) -> None:
-    from cifre.reader.writers import printable
-
-    tally["failed"] += 1
-    print(f"cifre: {printable(error)}", file=sys.stderr)
+    tally.report(traced or not is_printed)
+    if workspace and tally.counts["pages"]:
+        typer.echo(f"check them with: cifre serve --workspace {shlex.quote(str(workspace))}", err=True)
+    if tally.counts["failed"]:
+        raise typer.Exit(1)

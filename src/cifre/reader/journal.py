@@ -4,81 +4,105 @@ import base64
 import hashlib
 import json
 import logging
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
 import cv2
 import numpy as np
 
-from cifre.errors import SettingError
-from cifre.reader.batch import Outcome, Part, Settings, Workers, read_parts
+from cifre.reader.batch import Outcome, Settings, Workers, read_parts
+from cifre.reader.choice import DEFAULT_MODEL
+from cifre.reader.parts import Part
 from cifre.reader.results import Page
+
+FORMAT = 1
 
 log = logging.getLogger(__name__)
 
 
 class Journal:
-    """One line for each part: a hash of the part, its file's state and the settings; then its pages."""
+    """One line for each part: a checksum, a key, and its pages as JSON.
+
+    The key stands for the part, its file's state, the settings and the format, so no stale line is ever used.
+    """
 
     def __init__(self, file: IO[bytes], settings: Settings) -> None:
-        self._file = file
-        self._settings = settings
+        self._file, self._settings = file, settings
+        form = settings.form and (settings.form.text, _state(settings.form.reference or b""))
+        model = _state(settings.model or DEFAULT_MODEL)
+        facts = FORMAT, version("cifre"), replace(settings, form=None, model=None), form, model
+        self._run = hashlib.sha256(ascii(facts).encode()).hexdigest()
         self._offsets: dict[bytes, int] = {}
-        file.seek(0)
-        end = 0
+        self._read: list[int] = []
+        file.seek(end := 0)
         for line in file:
-            if line.endswith(b"\n"):  # a crash may have torn the last one
-                self._offsets[line.partition(b"\t")[0]] = end
-                end += len(line)
-        file.truncate(end)
+            checksum, _, entry = line.partition(b"\t")
+            if checksum == b"%x" % zlib.crc32(entry):  # a crash may have torn it
+                self._offsets[entry.partition(b"\t")[0]] = end
+            end += len(line)
+        file.write(b"\n" * bool(end))
 
     def read_parts(self, parts: Sequence[Part], workers: Workers | None) -> Iterator[Outcome]:
         """The outcome of each part in order, from the journal where it is there."""
         keys = [self._key(part) for part in parts]
-        offsets = [self._offsets.get(key) for key in keys]
-        unread = [part for part, offset in zip(parts, offsets, strict=True) if offset is None]
+        unread = [part for part, key in zip(parts, keys, strict=True) if key not in self._offsets]
         if len(unread) < len(parts):
-            log.info("resuming: %d of %d parts were read before", len(parts) - len(unread), len(parts))
+            log.info("resuming: %d of %d were read before", len(parts) - len(unread), len(parts))
         with closing(read_parts(unread, self._settings, workers)) as fresh:
-            for part, key, offset in zip(parts, keys, offsets, strict=True):
-                if offset is not None:
-                    self._file.seek(offset)
-                    yield Outcome(part, list(map(_decoded, json.loads(self._file.readline()[len(key) :]))))
+            for key in keys:
+                if key in self._offsets:
+                    self._read.append(self._offsets[key])
+                    yield Outcome(self._pages_at(self._offsets[key]))
                     continue
                 yield (outcome := next(fresh))
-                if not outcome.error:  # a failure is tried again, as its cause may have been mended
-                    self._file.write(key + f"\t{json.dumps(list(map(_encoded, outcome.pages)))}\n".encode())
-                    self._file.flush()
+                # Only now are its overlays saved. A failure has no key: its cause may be mended by next time.
+                pages = json.dumps(list(map(_encoded, outcome.pages))).encode()
+                entry = b"%s\t%s\n" % (b"" if outcome.errors else key, pages)
+                written = self._file.write(b"%x\t%s" % (zlib.crc32(entry), entry))
+                self._file.flush()
+                self._read.append(self._file.tell() - written)
+
+    def pages(self) -> Iterator[Page]:
+        """Once more, the pages that `read_parts` has given."""
+        for offset in self._read:
+            yield from self._pages_at(offset)
+
+    def _pages_at(self, offset: int) -> list[Page]:
+        self._file.seek(offset)
+        return list(map(_decoded, json.loads(self._file.readline().split(b"\t")[2])))
 
     def _key(self, part: Part) -> bytes:
-        model = self._settings.model
-        facts = part.name, part.start, part.stop, _state(part.source), self._settings, model and _state(model)
-        return hashlib.sha256(ascii(facts).encode()).hexdigest().encode()
+        facts = self._run, part.name, part.index, _state(part.source)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32].encode()
 
 
 @contextmanager
 def resumable(output: Path, settings: Settings) -> Iterator[Journal]:
     """The journal beside `output`. It stays behind only if the run is stopped after some reading."""
-    if not output.parent.is_dir():
-        raise SettingError(f"cannot write {output}: there is no folder {output.parent}")
-    path = output.with_name(f".{output.name}.journal")
-    with path.open("a+b") as file:
-        try:
+    path, is_done = output.with_name(f".{output.name}.journal"), False
+    try:
+        with path.open("a+b") as file:
             yield Journal(file, settings)
-            file.truncate(0)
-        finally:
-            file.close()
-            if not path.stat().st_size:
-                path.unlink()
+        is_done = True
+    finally:
+        if path.exists() and (is_done or not path.stat().st_size):
+            path.unlink()
 
 
-def _state(source: Path | bytes) -> object:
+def _state(source: object) -> object:
     """Something that changes when the content does."""
     if isinstance(source, bytes):
         return hashlib.sha256(source).hexdigest()
-    return (source.stat().st_size, source.stat().st_mtime_ns) if source.is_file() else None
+    try:
+        status = Path(str(source)).stat()
+    except OSError:
+        return None
+    return str(source), status.st_size, status.st_mtime_ns
 
 
 def _encoded(page: Page) -> dict[str, Any]:
@@ -86,7 +110,7 @@ def _encoded(page: Page) -> dict[str, Any]:
     crops = {
         index: base64.b64encode(cv2.imencode(".png", field.crop)[1].tobytes()).decode()
         for index, field in enumerate(page.fields)
-        if field.status in ("unsure", "other") and field.crop is not None
+        if field.is_doubtful and field.crop is not None
     }
     return {**page.to_dict(), "crops": crops}
 

@@ -51,7 +51,15 @@ class Notation:
         whole = re.sub("[.,]", "", match["whole"]) or "0"
         return Decimal(f"{match['sign']}{whole}.{match['fraction'] or ''}")
 
-    def spelt(self, text: str) -> str:
-        """The number as the locale's spreadsheets expect it, or else the text as it is."""
-        value = self.value(text) if self.decimal else None
-        return text if value is None else f"{value:f}".replace(".", self.decimal)
+    def spelt(self, value: Decimal) -> str:
+        """As the locale's spreadsheets expect it."""
+        return f"{value:f}".replace(".", self.decimal or ".")
+
+    def respelt(self, text: str) -> str:
+        """A text with no value. In one like 012.500, the wrong mark would make the locale see thousands."""
+        return re.sub(r"^([-+]?0\d+)[.,](?=\d+$)", rf"\g<1>{self.decimal}", text) if self.decimal else text
+
+
+def places(value: Decimal) -> int:
+    """Digits after the decimal mark, as written."""
+    return max(0, -int(value.as_tuple().exponent))

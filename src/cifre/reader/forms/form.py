@@ -104,6 +104,10 @@ class Form:
         rules, notation = self.blueprint(*counts).rules, Notation.of(locale)
         return page.with_fields(rule.valued(f, notation) for rule, f in zip(rules, page.fields, strict=True))
 
+    def check_unit(self, unit: Unit) -> None:
+        if unit == "page" and any(ANY in table.rows for table in self.tables):
+            raise SettingError("a page cannot be one row while a table may have any number of rows")
+
     def _blueprint(self, *row_counts: int) -> Blueprint:
         tables = [table.stretched(count) for table, count in zip(self.tables, row_counts, strict=True)]
         return Blueprint(self.fields, tables, self.equations)
@@ -115,8 +119,8 @@ class Form:
         unit = top.text("one_row_per", "row" if is_list else "page")
         if unit not in get_args(Unit):
             raise top.wrong("one_row_per", '"page", "row" or "cell"')
-        if unit == "page" and any(ANY in table.rows for table in self.tables):
-            raise top.error("one_row_per", 'cannot be "page" while a table may have any number of rows')
+        with top.naming("one_row_per"):
+            self.check_unit(cast(Unit, unit))
         return cast(Unit, unit)
 
     def __eq__(self, other: object) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from cifre.reader.forms.keys import Section
-from cifre.reader.numbers import EXACT_DIGITS, Notation
+from cifre.reader.numbers import EXACT_DIGITS, Notation, places
 from cifre.reader.patterns import expression_for, fits, one_of
 from cifre.reader.results import Field
 
@@ -123,11 +123,6 @@ class Rule:
         if self.decimals and field.value and places(field.value) < self.decimals:
             return field.doubted(f"has fewer than {self.decimals} decimals")
         return field
-
-
-def places(value: Decimal) -> int:
-    """Digits after the decimal mark, as written."""
-    return max(0, -int(value.as_tuple().exponent))
 
 
 def settings_in(section: Section) -> dict[str, Any]:

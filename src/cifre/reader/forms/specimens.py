@@ -17,6 +17,7 @@ from cifre.reader.recogniser import Grey
 from cifre.reader.specimens import Pen
 
 A4 = 1240, 1754  # pixels at 150 dpi
+MESH = 128  # points a side at which bends and light are worked out
 EXAM_WORDS = (
     "Northfield School",
     "End of term examination: Mathematics",
@@ -135,12 +136,15 @@ def photographed(sheet: Grey, seed: int) -> bytes:
     )
 
     def waves(count: int) -> NDArray[np.float32]:
-        return cv2.resize(rng.standard_normal((count, count), "f4"), (64, 64), interpolation=cv2.INTER_CUBIC)
+        field = cv2.resize(
+            rng.standard_normal((count, count), "f4"), (MESH, MESH), interpolation=cv2.INTER_CUBIC
+        )
+        return cv2.GaussianBlur(field, (0, 0), 3)
 
-    coarse = np.dstack(np.meshgrid(*((np.arange(64) + 0.5) * length / 64 for length in size)))
+    coarse = np.dstack(np.meshgrid(*((np.arange(MESH) + 0.5) * length / MESH for length in size)))
     places = cv2.perspectiveTransform(coarse, view).astype("f4")
     places += np.dstack([waves(4), waves(4)]) * rng.uniform(0, 0.006) * max(sheet.shape)
-    places = cv2.resize(places, size, interpolation=cv2.INTER_CUBIC)
+    places = cv2.resize(places, size)
     desk = int(rng.integers(40, 230))
     pixels = cv2.remap(cv2.GaussianBlur(sheet, (3, 3), 0.5), places, None, cv2.INTER_LINEAR, borderValue=desk)
 

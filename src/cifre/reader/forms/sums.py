@@ -13,8 +13,8 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.forms.rules import Rule, places
-from cifre.reader.numbers import Notation
+from cifre.reader.forms.rules import Rule
+from cifre.reader.numbers import Notation, places
 from cifre.reader.results import Field
 
 CONFIRMED = 0.99
