@@ -10,8 +10,10 @@ from cifre.cli.evaluate import evaluate
 from cifre.cli.export import export
 from cifre.cli.read import read
 from cifre.cli.reproduce import reproduce
+from cifre.cli.serve import serve
 from cifre.cli.train import train
 from cifre.cli.tune import tune
+from cifre.cli.workspace import workspace
 from cifre.errors import CifreError, SettingError
 
 app = typer.Typer(
@@ -23,6 +25,8 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 app.command()(read)
+app.command()(serve)
+app.add_typer(workspace, name="workspace")
 app.command()(adapt)
 app.command()(train)
 app.command()(evaluate)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from cifre.errors import MissingError, WorkspaceError
 
@@ -16,7 +17,7 @@ PATIENCE = 30  # seconds to wait for another process to finish writing
 Connection = sqlite3.Connection
 
 
-def one(db: Connection, what: str, query: str, key: int) -> sqlite3.Row:
+def one(db: Connection, what: str, query: str, key: int) -> tuple[Any, ...]:
     """The row that the query finds for `key`. `what` names it if there is none."""
     if (row := db.execute(query, (key,)).fetchone()) is None:
         raise MissingError(f"this workspace has no {what}")
@@ -34,7 +35,6 @@ class Database:
             raise WorkspaceError(f"{folder} is not a workspace: it holds no {FILE_NAME}")
         with self._explained():
             self._db = sqlite3.connect(self.path, PATIENCE, isolation_level=None, check_same_thread=False)
-            self._db.row_factory = sqlite3.Row
             try:
                 self._prepare()
             except BaseException:

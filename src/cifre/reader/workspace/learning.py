@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from cifre.errors import PictureError
 from cifre.files import StrPath
+from cifre.reader import adaptation
 from cifre.reader.choice import load_recogniser
+from cifre.reader.labels import can_learn
 from cifre.reader.pictures import Picture
 from cifre.reader.recogniser import Grey
-from cifre.reader.workspace.cells import NOT_A_NUMBER, Cell
+from cifre.reader.workspace.cells import NOT_A_NUMBER
 from cifre.reader.workspace.images import decoded
-from cifre.reader.workspace.store import StoredPage, Workspace
-
-if TYPE_CHECKING:
-    from cifre.reader.adaptation import Adaptation
+from cifre.reader.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -25,17 +24,22 @@ MODELS = "models"
 
 Progress = Callable[[float], None]
 """Told the share that is done. It may raise, to stop the work."""
-Example = tuple[StoredPage, Cell, Grey, str]
+
+
+class Example(NamedTuple):
+    page: int
+    cell: int
+    crop: Grey
+    label: str
 
 
 def examples(workspace: Workspace) -> Iterator[Example]:
-    """Each checked cell that has a crop, with that crop and its label. A typed word is labelled `?`."""
-    from cifre.reader.labels import can_learn
-
+    """Each checked cell that has a crop. A typed word is labelled `?`."""
     for stored in workspace.pages(_page_ids(workspace, "checked"), crops=True):
         for cell in stored.cells.values():
             if cell.answer is not None and cell.reading.crop is not None:
-                yield stored, cell, cell.reading.crop, cell.answer if can_learn(cell.answer) else NOT_A_NUMBER
+                label = cell.answer if can_learn(cell.answer) else NOT_A_NUMBER
+                yield Example(stored.id, cell.id, cell.reading.crop, label)
 
 
 def adapted_model(workspace: Workspace) -> Path | None:
@@ -47,11 +51,13 @@ def adapted_model(workspace: Workspace) -> Path | None:
 
 def adapt(
     workspace: Workspace, model: StrPath | None = None, progress: Progress | None = None, seconds: float = 90
-) -> "Adaptation":
-    """Adapt `model` on all the checked cells. If that makes it better, keep it as the `adapted_model`."""
-    from cifre.reader import adaptation
+) -> tuple[adaptation.Adaptation, list[Example]]:
+    """Adapt `model` on all the checked cells. If that makes it better, keep it as the `adapted_model`.
 
-    pairs = [(crop, label) for _, _, crop, label in examples(workspace)]
+    Also returns the examples whose labels look wrong.
+    """
+    checked = list(examples(workspace))
+    pairs = [(example.crop, example.label) for example in checked]
     result = adaptation.adapt(pairs, model=model, seconds=seconds, progress=progress)
     if result.improved:
         (folder := workspace.folder / MODELS).mkdir(exist_ok=True)
@@ -59,7 +65,7 @@ def adapt(
         result.save(path)
         with workspace.database.writing() as db:
             db.execute("UPDATE state SET adapted = ?", (path.name,))
-    return result
+    return result, [checked[suspect.index] for suspect in result.suspects]
 
 
 def reread(workspace: Workspace, model: StrPath | None = None, progress: Progress | None = None) -> None:
@@ -73,7 +79,7 @@ def reread(workspace: Workspace, model: StrPath | None = None, progress: Progres
         outline, image = stored.outline, decoded(workspace.picture(stored.id))
         picture = Picture(outline["file"], outline["page"], image, tuple(outline["size"]))
         try:
-            [page] = reader(workspace.options(stored.id)).read_pictures([picture])
+            page = reader(workspace.options(stored.id)).read_picture(picture)
         except PictureError as error:
             log.warning("kept the earlier reading of %s", error)
         else:

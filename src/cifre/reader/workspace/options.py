@@ -8,6 +8,7 @@ from pathlib import Path
 from cifre.errors import SettingError
 from cifre.files import StrPath
 from cifre.reader.choice import DEFAULT_MODEL
+from cifre.reader.forms.form import Form
 from cifre.reader.pipeline import Layout, Reader
 from cifre.reader.recogniser import Recogniser
 from cifre.reader.writers import printable
@@ -28,13 +29,19 @@ class Options:
 
     @classmethod
     def of(cls, reader: Reader) -> "Options":
-        return cls(reader.layout, reader.pattern, reader.min_confidence)
+        form = (reader.form.text, reader.form.reference) if reader.form else (None, None)
+        return cls(reader.layout, reader.pattern, reader.min_confidence, reader.locale, *form)
 
-    def reader(self, recogniser: Recogniser) -> Reader:
-        if self.reference and not self.form:
+    def reader(self, recogniser: Recogniser | None = None) -> Reader:
+        if self.reference and self.form is None:
             raise SettingError("a reference picture needs its form")
         return Reader(
-            recogniser, layout=self.layout, pattern=self.pattern, min_confidence=self.min_confidence
+            recogniser,
+            layout=self.layout,
+            pattern=self.pattern,
+            min_confidence=self.min_confidence,
+            form=None if self.form is None else Form.parse(self.form, self.reference),
+            locale=self.locale,
         )
 
 

@@ -13,7 +13,15 @@ Part = Literal["number", "row", "column"]
 
 def cell_ids(outline: Outline) -> Iterator[int]:
     """In reading order, which is that of `Page.fields`."""
-    return (cell for rows in _blocks(outline) for row in rows for cell in row)
+    return (cell for cell, _ in places(outline))
+
+
+def places(outline: Outline) -> Iterator[tuple[int, tuple[int, int, int]]]:
+    """Each cell with its table, row and column, counted from 1. The lines are table 0."""
+    for table, rows in enumerate(_blocks(outline)):
+        for y, row in enumerate(rows, 1):
+            for x, cell in enumerate(row, 1):
+                yield cell, (table, y, x)
 
 
 def filled(outline: Outline, fill: Callable[[Any], Any]) -> dict[str, Any]:

@@ -45,13 +45,11 @@ def upcoming(workspace: Workspace, queue: Queue, after: int | None = None, limit
         position, start = "SELECT page, coalesce(place, -1) FROM cells WHERE id = ?", [0, 0]
     with workspace.database.reading() as db:
         here = list(db.execute(position, (after,)).fetchone() or start)
+        marks = ", ".join("?" * len(here))
         stops: list[Stop] = []
         for side in (">", "<="):
-            rows = db.execute(
-                f"""SELECT id, page FROM {source} {_UNCHECKED} AND ({order}) {side} ({", ".join("?" * len(here))})
-                ORDER BY {order} LIMIT ?""",
-                (*here, limit - len(stops)),
-            )
+            query = f"SELECT id, page FROM {source} {_UNCHECKED} AND ({order}) {side} ({marks})"
+            rows = db.execute(f"{query} ORDER BY {order} LIMIT ?", (*here, limit - len(stops)))
             stops += (Stop(*row) for row in rows)
     return stops
 

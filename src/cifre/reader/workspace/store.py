@@ -27,7 +27,6 @@ _OPTIONS = "layout, pattern, min_confidence, locale, form, reference"
 
 @dataclass(frozen=True)
 class Summary:
-    id: str
     revision: int
     """Grows with every change."""
     pages: int
@@ -70,6 +69,8 @@ class Workspace:
     def __init__(self, folder: StrPath, create: bool = False) -> None:
         self.folder = Path(folder)
         self.database = Database(self.folder, create)
+        with self.database.reading() as db:
+            [[self.id]] = db.execute("SELECT id FROM state")
 
     def __enter__(self) -> Self:
         return self
@@ -109,9 +110,9 @@ class Workspace:
     def summary(self) -> Summary:
         counts = ", ".join(f"total({name})" for name in ("doubts", "words", "sure", "checked", "corrected"))
         with self.database.reading() as db:
-            [state] = db.execute("SELECT id, revision FROM state")
+            [[revision]] = db.execute("SELECT revision FROM state")
             [totals] = db.execute(f"SELECT count(*), {counts} FROM pages WHERE NOT removed")
-        return Summary(state["id"], state["revision"], *map(int, totals))
+        return Summary(revision, *map(int, totals))
 
     def entries(
         self, search: str = "", start: int = 0, limit: int = -1, backwards: bool = False
@@ -121,7 +122,8 @@ class Workspace:
         with self.database.reading() as db:
             rows = db.execute(
                 f"""SELECT id, file, number, doubts FROM pages
-                WHERE id {side} ? AND NOT removed AND instr(lower(file), lower(?)) ORDER BY id {direction} LIMIT ?""",
+                WHERE id {side} ? AND NOT removed AND instr(lower(file), lower(?))
+                ORDER BY id {direction} LIMIT ?""",
                 (start, search, limit),
             )
             return [Entry(*row) for row in rows]

@@ -1,0 +1,100 @@
+// Answers, changes of shape, and this tab's undo and redo.
+
+import { send } from "./api.js";
+import { reload, visit } from "./cursor.js";
+import { $ } from "./dom.js";
+import { notify } from "./notices.js";
+import * as outbox from "./outbox.js";
+import { loadPage } from "./pages.js";
+import { emit, on, state } from "./state.js";
+import { refreshStatus } from "./status.js";
+import { pageName } from "./words.js";
+
+const storageKey = () => `cifre:${state.status.id}`;
+
+let history = { undo: [], redo: [] }; // ids of edits; reversing one gives an edit for the other list
+let working = Promise.resolve();
+
+export function restoreHistory() {
+  history = JSON.parse(sessionStorage.getItem(storageKey())) ?? history;
+  keepHistory();
+}
+
+export function answer(page, cell, text, replaces = cell.answer) {
+  if (text === cell.answer) return;
+  cell.answer = text;
+  emit("answer", cell);
+  const where = `${pageName(page)}, ${page.describe(cell)}`;
+  outbox.post({ page: page.id, cell: cell.id, text, replaces, where });
+}
+
+export const reshape = (method, path, body) =>
+  inTurn(async () => {
+    const edit = await send(method, path, body);
+    record(edit);
+    return edit;
+  });
+
+export const undo = () => reverse("undo", "redo");
+export const redo = () => reverse("redo", "undo");
+
+function reverse(from, to) {
+  return inTurn(async () => {
+    if (!history[from].length) return null;
+    const edit = await send("POST", `edits/${history[from].at(-1)}/undo`).catch((error) => {
+      if (error.status === 409) history[from].pop(); // it never will be undone, and must not block the rest
+      keepHistory();
+      throw error;
+    });
+    history[from].pop();
+    history[to].push(edit.id);
+    keepHistory();
+    return edit;
+  });
+}
+
+/** Runs an edit after all earlier ones have been saved, and then shows what it touched. */
+function inTurn(makeEdit) {
+  emit("leaving");
+  const turn = working.then(outbox.emptied).then(async () => {
+    const edit = await makeEdit();
+    if (!edit) return;
+    await reload();
+    if (edit.cell || edit.page !== state.page?.id) await visit(edit.page, edit.cell);
+    await refreshStatus();
+  });
+  working = turn.catch(() => {});
+  return turn;
+}
+
+function record(edit) {
+  history = { undo: [...history.undo, edit.id], redo: [] };
+  keepHistory();
+}
+
+function keepHistory() {
+  sessionStorage.setItem(storageKey(), JSON.stringify(history));
+  $("undo").disabled = !history.undo.length;
+  $("redo").disabled = !history.redo.length;
+}
+
+/** A refused answer stays in the browser's storage until its author has chosen what becomes of it. */
+function askAbout({ answer: mine, error }) {
+  const drop = () => outbox.forget(mine);
+  const insist = async () => {
+    const page = await loadPage(mine.page);
+    const cell = page?.cells.get(mine.cell);
+    if (!cell) return askAbout({ answer: mine, error: new Error("the cell is gone") });
+    answer(page, cell, mine.text);
+    drop();
+    emit("cell", state.cell);
+  };
+  const actions = { "Use mine": insist, "Drop mine": drop };
+  notify(`${mine.where}: “${mine.text}” is not saved, as ${error.message}.`, { actions, kind: "problem", demands: true });
+  reload();
+}
+
+on("saved", record);
+on("refused", askAbout);
+$("undo").onclick = undo;
+$("redo").onclick = redo;

@@ -1,0 +1,116 @@
+import random
+
+import pytest
+from workspaces import add, texts
+
+from cifre.errors import ConflictError, MissingError, SettingError
+from cifre.reader.workspace import Workspace, edits
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "status", "value"),
+    [
+        (" 12,5 ", "12,5", "ok", 12.5),
+        ("007", "007", "ok", None),
+        ("De  Luca", "De Luca", "ok", None),
+        ("", "", "empty", None),
+        ("?", "", "other", None),
+    ],
+)
+def test_an_answer_replaces_the_reading(workspace, typed, text, status, value):
+    id, [cell] = add(workspace, lines=[["1?"]])
+    edits.answer(workspace, cell, typed)
+    [field] = workspace.load(id).page.fields
+    assert (field.text, field.status, field.value) == (text, status, value)
+
+
+@pytest.mark.parametrize("text", ["1" * 501, "a\0b", "\ud800"])
+def test_what_no_cell_can_hold_is_refused(workspace, text):
+    with pytest.raises(SettingError):
+        edits.answer(workspace, add(workspace, lines=[["1"]])[1][0], text)
+
+
+def test_two_people_never_overwrite_each_other_unawares(workspace):
+    _, [cell] = add(workspace, lines=[["1?"]])
+    with Workspace(workspace.folder) as other:
+        theirs = edits.answer(other, cell, "7")
+    with pytest.raises(ConflictError, match="7"):
+        edits.answer(workspace, cell, "4")
+    assert edits.answer(workspace, cell, "7").id == theirs.id
+    edits.answer(workspace, cell, "4", replaces="7")
+    with pytest.raises(ConflictError):
+        edits.undo(workspace, theirs.id)
+    assert texts(workspace) == ["4"]
+
+
+def test_numbers_rows_and_columns_come_and_go(workspace):
+    id, (a, b, c, d, *_) = add(workspace, lines=[["1", "2"]], table=[["3", "4"], ["5", "6"]])
+    for text, edit in enumerate(
+        [
+            edits.insert(workspace, "number", a),
+            edits.insert(workspace, "row", b, after=False),
+            edits.add_line(workspace, id),
+            edits.insert(workspace, "row", c),
+            edits.insert(workspace, "column", c, after=False),
+        ]
+    ):
+        edits.answer(workspace, edit.cell, "vwxyz"[text])
+    assert texts(workspace) == ["w\n1 v 2\nx\n\nz\t3\t4\n\ty\t\n\t5\t6"]
+    edits.remove(workspace, "number", a)
+    edits.remove(workspace, "column", d)
+    edits.remove(workspace, "row", c)
+    assert texts(workspace) == ["w\nv 2\nx\n\n\ty\n\t5"]
+    with pytest.raises(ConflictError, match="removed"):
+        edits.answer(workspace, c, "3")
+    with pytest.raises(SettingError, match="only a table"):
+        edits.insert(workspace, "column", b)
+
+
+def test_undoing_a_new_row_never_takes_someone_s_answer_with_it(workspace):
+    added = edits.insert(workspace, "row", add(workspace, table=[["1"]])[1][0])
+    answered = edits.answer(workspace, added.cell, "2")
+    with pytest.raises(ConflictError):
+        edits.undo(workspace, added.id)
+    edits.undo(workspace, answered.id)
+    edits.undo(workspace, added.id)
+    assert texts(workspace) == ["1"]
+
+
+def test_a_removed_page_comes_back_with_its_answers(workspace):
+    id, [cell] = add(workspace, lines=[["1?"]])
+    edits.answer(workspace, cell, "2")
+    removal = edits.remove_page(workspace, id)
+    assert (texts(workspace), workspace.summary().checked) == ([], 0)
+    with pytest.raises(MissingError):
+        workspace.load(id)
+    edits.undo(workspace, removal.id)
+    assert (texts(workspace), workspace.summary().checked) == (["2"], 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_undo_and_redo_retrace_any_edits(workspace, seed):
+    rng = random.Random(seed)
+    id, _ = add(workspace, lines=[["1", "2?"], ["?"]], table=[["3", "", "4?"], ["5", "6", "7"]])
+
+    def edit_at_random():
+        stored = workspace.load(id)
+        if not stored.cells:
+            return edits.add_line(workspace, id)
+        cell = rng.choice(list(stored.cells.values()))
+        if rng.random() < 0.5:
+            return edits.answer(workspace, cell.id, str(rng.randrange(9)), cell.answer)
+        is_in_line = any(cell.id in line for line in stored.outline["lines"])
+        part = rng.choice(["row", "number" if is_in_line else "column"])
+        return rng.choice([edits.insert, edits.remove])(workspace, part, cell.id)
+
+    def seen():
+        return workspace.load(id), workspace.entries(), workspace.summary().checked
+
+    states, done = [seen()], []
+    for _ in range(15):
+        done.append(edit_at_random())
+        states.append(seen())
+    for expected in (states[-2::-1], states[1:]):
+        reversals = [(edits.undo(workspace, edit.id), seen()) for edit in reversed(done)]
+        assert [state for _, state in reversals] == expected
+        done = [edit for edit, _ in reversals]
