@@ -31,9 +31,9 @@ def test_grid_search_over_a_pipeline_with_named_classes():
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_alpha_shrinks_the_weights_as_it_does_in_scikit_learn(solver):
     x, y = map(scale, load_diabetes(return_X_y=True))
-    settings = dict(solver=solver, alpha=200, batch_size=len(x), learning_rate_init=0.02, max_iter=300, tol=0)
+    settings = {"solver": solver, "alpha": 200, "batch_size": len(x), "learning_rate_init": 0.02, "tol": 0}
     ours, theirs = (
-        kind(hidden_layer_sizes=(), n_iter_no_change=300, random_state=0, **settings).fit(x, y)
+        kind(hidden_layer_sizes=(), max_iter=300, n_iter_no_change=300, random_state=0, **settings).fit(x, y)
         for kind in (NetworkRegressor, MLPRegressor)
     )
     np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-3)

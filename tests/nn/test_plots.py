@@ -42,6 +42,13 @@ def test_regions_lie_the_right_way_round():
     assert [tuple(regions[0, column]) for column in (0, -1)] == list(map(to_rgba, plots.COLOURS[:2]))
 
 
+def test_an_ensembles_spread():
+    members = [nn.Network(nn.Dense(1), loss=nn.Quadratic()).build([1]) for _ in range(2)]
+    members[0].layers[0].weights, members[1].layers[0].weights = 1, 5
+    _, deviation, variance = plots.plot_spread(nn.Ensemble(members), [0], [0], (0, 3)).axes
+    assert [axes.lines[0].get_ydata()[-1] for axes in (deviation, variance)] == pytest.approx([6, 36])
+
+
 def test_the_gallery_names_the_most_confident_mistake_first():
     result = nn.assess(CONVNET, PICTURES, LABELS)
     worst, titles = result.mistakes[0], [axes.get_title() for axes in result.plot().axes]

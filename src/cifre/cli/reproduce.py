@@ -39,7 +39,7 @@ def reproduce(
             result.experiment.name,
             "an effect" if result.published is None else describe_claim(result.experiment)[0],
             format(result.measured, result.experiment.style),
-            describe_range(result),
+            describe_range(result.experiment, result.values),
             "yes" if result.agrees else "NO",
         )
         for result in results

@@ -25,7 +25,7 @@ MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 DRESSED = re.compile(r"[-+]?([$€£].*[0-9]|[0-9].*[$€£%]|[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?)")
 """A number with a unit, or with its thousands marked."""
 LONGEST_CODE = 2
-"""Labels this short, such as a and A, or Aa and aa, are meant to differ by their case. Longer ones are not."""
+"""Labels this short, such as a and A, or Aa and aa, may be meant to differ by their case alone."""
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 

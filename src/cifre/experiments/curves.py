@@ -10,9 +10,12 @@ from cifre.nn.plots import Plot, label_curves
 
 
 def curves(
-    *panels: tuple[str, str], along: str = "epoch", floor: float = 0
+    *panels: tuple[str, str], along: str = "epoch", floor: float = 0, logarithmic: str = ""
 ) -> Callable[[list[Result]], Plot]:
-    """A panel for each (key, label). Accuracies below `floor` are cut off, to leave room for the rest."""
+    """A panel for each (key, label). Accuracies below `floor` are cut off, to leave room for the rest.
+
+    `logarithmic` is the key of a panel that needs such a scale.
+    """
 
     def draw(results: list[Result]) -> Plot:
         plot = Plot()
@@ -22,6 +25,8 @@ def curves(
             if floor and label.endswith("accuracy"):
                 top = max(max(run[key]) for result in results for run in result.runs)
                 axes.set_ylim(floor, top + (top - floor) / 20)
+            if key == logarithmic:
+                axes.set_yscale("log")
             label_curves(axes, label, along)
         for axes in plot.axes[1:] if len(results) > 1 else plot.axes:
             axes.legend().remove()

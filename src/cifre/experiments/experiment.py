@@ -66,6 +66,8 @@ class Experiment:
     """How its figures print."""
     random: bool = True
     """Whether the seed makes any difference."""
+    pitfall: str = ""
+    """A known reason why it may miss its claim, which the report gives if it does."""
 
     @property
     def is_long(self) -> bool:

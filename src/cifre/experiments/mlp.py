@@ -59,6 +59,8 @@ GROUP = Group(
             Published(0.9651, "thesis", MARGIN),
             seconds=5,
             nielsen=0.9659,
+            pitfall="From this start, most seeds saturate an output or two at 0, where the quadratic cost "
+            "has almost no gradient. Each digit lost that way costs about 9 points. Scaled weights cure it.",
         ),
         Experiment(
             "mlp100-scaled",
@@ -73,6 +75,8 @@ GROUP = Group(
             WatchTest(replace(MLP30, optimizer=sgd(100))),
             Published(0.101, "thesis", below=CHANCE, above=CHANCE),
             seconds=3,
+            pitfall="The first steps saturate the outputs, and learning stops. Which of them is least small "
+            "still depends a little on the picture, so some seeds freeze a few points above guessing.",
         ),
         Experiment(
             "rate-too-low",
@@ -95,7 +99,8 @@ GROUP = Group(
         Plate(
             curves(*COST_AND_ACCURACY, floor=0.65),
             ["mlp30", "mlp100", "mlp100-scaled", "cross-entropy"],
-            "Thick lines are medians and thin ones single seeds. The two costs are on different scales.",
+            "Thick lines are medians and thin ones single seeds. A sudden step up is a saturated output "
+            "coming back to life. The two costs are on different scales.",
         ),
         Plate(
             curves(*COST_AND_ACCURACY),

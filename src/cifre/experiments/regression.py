@@ -46,9 +46,9 @@ def draw_fits(results: list[Result]) -> Plot:
 
 def draw_bands(results: list[Result]) -> Plot:
     plot, (x, y), [result] = Plot(9, 5.2), cubic(), results
-    panels = plot.panels(2, 2, height_ratios=[3, 2])
-    for fit, spread, reach in zip(panels[:2], panels[2:], (1, 4), strict=True):
-        draw_spread(fit, spread, ensemble=result.model, x=x, y=y, span=(-reach, reach))
+    panels = plot.panels(3, 2, width_ratios=[3, 2, 2])
+    draw_spread(panels[:3], result.model, x, y, (-1, 1))
+    draw_spread(panels[3:], result.model, x, y, (-4, 4))
     return plot
 
 

@@ -110,7 +110,13 @@ GROUP = Group(
     ],
     [
         Plate(
-            curves(COST_AND_ACCURACY[0], ("watched_cost", "test cost"), COST_AND_ACCURACY[1], floor=0.76),
+            curves(
+                COST_AND_ACCURACY[0],
+                ("watched_cost", "test cost"),
+                COST_AND_ACCURACY[1],
+                floor=0.76,
+                logarithmic="cost",
+            ),
             ["overfitting"],
             "Overfitting. The training cost keeps falling, while the test cost climbs and accuracy stalls.",
         ),

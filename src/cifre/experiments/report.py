@@ -36,8 +36,8 @@ def describe_claim(experiment: Experiment) -> tuple[str, str]:
     return format(claim.value, experiment.style), claim.source + also
 
 
-def describe_range(result: Result) -> str:
-    style, values = result.experiment.style, result.values
+def describe_range(experiment: Experiment, values: Sequence[float]) -> str:
+    style = experiment.style
     return f"{min(values):{style}} to {max(values):{style}}" if len(values) > 1 else ""
 
 
@@ -60,9 +60,11 @@ def _row(experiment: Experiment, result: Result | None) -> str:
     seeds = f"{len(result.runs)} seeds" if len(result.runs) > 1 else "one run"
     verdict = "yes" if result.agrees else "no"
     cells += _cell("measured", format(result.measured, experiment.style), seeds)
-    return (
-        f'<tr>{cells}{_cell("range", describe_range(result))}<td><b class="{verdict}">{verdict}</b></td></tr>'
-    )
+    cells += _cell("range", describe_range(experiment, result.values))
+    row = f'<tr>{cells}<td><b class="{verdict}">{verdict}</b></td></tr>'
+    if experiment.pitfall and not result.agrees:
+        row += f'<tr><td class="pitfall" colspan="{len(HEADINGS)}">{escape(experiment.pitfall)}</td></tr>'
+    return row
 
 
 def _cell(kind: str, text: str, note: str = "") -> str:

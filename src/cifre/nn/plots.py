@@ -23,6 +23,8 @@ from cifre.nn.network import Network
 COLOURS = "#2a6f97", "#d1603d", "#4c956c", "#8d5a97", "#d9a521", "#56b4c8", "#8c6d46", "#d67fa6", "#5c677d"
 GREY = "#8a8f98"
 MOST_TILES = 100
+FULL_COLOUR = 0.997
+"""The quantile of the weights that gets the strongest colour: a few large ones would wash out the rest."""
 
 
 class Plot(Figure):
@@ -81,7 +83,7 @@ def plot_filters(network: Network) -> Plot:
         raise SettingError("only a first layer that is Conv or Dense, and looks at pictures, has filters")
     rows, columns = (first.weights.shape if isinstance(first, Conv) else network.input_shape)[:2]
     filters = first.weights.reshape(rows, columns, -1, first.weights.shape[-1]).sum(2)[..., :MOST_TILES]
-    peak, across = np.abs(filters).max(), min(filters.shape[-1], 10)
+    peak, across = np.quantile(np.abs(filters), FULL_COLOUR), min(filters.shape[-1], 10)
     down = math.ceil(filters.shape[-1] / across)
     plot = Plot(0.9 * across, 0.9 * down)
     draw_tiles(plot.panels(across, down), np.moveaxis(filters, -1, 0), cmap="RdBu_r", vmin=-peak, vmax=peak)
@@ -121,7 +123,7 @@ def plot_hidden(network: Network, x: ArrayLike, y: ArrayLike) -> Plot:
 def plot_spread(ensemble: Ensemble, x: ArrayLike, y: ArrayLike, span: tuple[float, float]) -> Plot:
     """A regression on one input: the members, their mean, and how far they are apart."""
     plot = Plot()
-    draw_spread(*plot.panels(2), ensemble=ensemble, x=x, y=y, span=span)
+    draw_spread(plot.panels(3, width_ratios=[3, 2, 2]), ensemble, x, y, span)
     return plot
 
 
@@ -153,9 +155,10 @@ def draw_hidden(axes: Axes, network: Network, x: ArrayLike, y: ArrayLike) -> Non
 
 
 def draw_spread(
-    fit: Axes, spread: Axes, *, ensemble: Ensemble, x: ArrayLike, y: ArrayLike, span: tuple[float, float]
+    panels: Sequence[Axes], ensemble: Ensemble, x: ArrayLike, y: ArrayLike, span: tuple[float, float]
 ) -> None:
-    line = np.linspace(*span, 400)
+    """Three panels: the fits, their standard deviation and their variance."""
+    (fit, *spreads), line = panels, np.linspace(*span, 400)
     mean, deviation = ensemble.predict(line), ensemble.std(line)
     fit.scatter(np.ravel(x), np.ravel(y), s=7, color=GREY, linewidths=0)
     fit.plot(line, ensemble.member_outputs(line)[..., 0].T, color=COLOURS[0], linewidth=0.6, alpha=0.6)
@@ -163,14 +166,15 @@ def draw_spread(
     band = mean - 2 * deviation, mean + 2 * deviation
     fit.fill_between(line, *band, color=COLOURS[1], alpha=0.15, linewidth=0, label="two deviations")
     label_curves(fit, "y", "x")
-    spread.plot(line, deviation, label="standard deviation")
-    spread.plot(line, ensemble.variance(line), label="variance")
-    label_curves(spread, "spread", "x")
+    for axes, name, power in zip(spreads, ("standard deviation", "variance"), (1, 2), strict=True):
+        axes.plot(line, deviation**power)
+        label_curves(axes, name, "x")
 
 
 def _scatter(axes: Axes, points: Array, colours: Array) -> None:
     axes.scatter(points[:, 0], points[:, 1], c=colours, s=np.clip(5000 / len(points), 3, 80), linewidths=0)
     axes.set_box_aspect(1)
+    axes.locator_params(nbins=5)
 
 
 def _colours(model: Model, labels: ArrayLike) -> Array:

@@ -110,7 +110,7 @@ def tune(
 def _workers(jobs: int, cluster: str | None) -> Iterator[Workers]:
     if cluster:
         with connect(cluster) as client, warnings.catch_warnings():
-            # The data travels with each round: scattered beforehand, it would die with the worker that held it.
+            # The data travels with the tasks: if scattered, it would die with the worker that held it.
             warnings.filterwarnings("ignore", "Sending large graph")
             yield client.get_executor(pure=False).map
     else:
