@@ -8,6 +8,7 @@ import typer
 from cifre.cli.adapt import adapt
 from cifre.cli.evaluate import evaluate
 from cifre.cli.export import export
+from cifre.cli.form import form
 from cifre.cli.read import read
 from cifre.cli.reproduce import reproduce
 from cifre.cli.serve import serve
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 app.command()(read)
+app.add_typer(form, name="form")
 app.command()(serve)
 app.add_typer(workspace, name="workspace")
 app.command()(adapt)

@@ -1,4 +1,4 @@
-"""Doubting the cell that is shaped unlike the rest of its column: it may have lost a point or gained a digit."""
+"""Doubting a cell shaped unlike the rest of its column: it may have lost a point or gained a digit."""
 
 import re
 from collections import Counter

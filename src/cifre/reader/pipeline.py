@@ -104,13 +104,23 @@ class Reader:
             misfit = "does not fit the form: " if isinstance(error, MisfitError) else ""
             raise type(error)(f"{page.file or 'picture'}, page {page.page}: {misfit}{error}") from error
 
+    def survey(self, grey: Grey) -> tuple[Attempt, bool]:
+        """The upright sheet with its layout and readings, and whether it may belong another way up."""
+        return find_upright(partial(self._attempt, grey), self._recognise)
+
+    def valued(self, page: Page) -> Page:
+        """The page with its values, and its form's names, worked out again, as after corrections."""
+        if self.form:
+            return self.form.valued(page, self.locale)
+        return page.with_fields(map(self._valued, page.fields))
+
     def _read_field(self, page: Page, grey: Grey) -> Page:
         spot = Spot(Patch(Box(0, 0, *page.size), grey), np.array([(0, 0), page.size]))
         field = spot.field(self._recognise([grey])[0], np.ones(2), page.size)
         return replace(page, lines=((self._valued(field),),))
 
     def _read_sheet(self, page: Page, grey: Grey) -> Page:
-        attempt, is_doubtful = find_upright(partial(self._attempt, grey), self._recognise)
+        attempt, is_doubtful = self.survey(grey)
         zoom = np.divide(page.size, grey.shape[::-1])
         readings = attempt.readings | dict.fromkeys(showing_through(attempt, self._recognise), EMPTY)
 

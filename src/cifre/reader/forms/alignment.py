@@ -125,7 +125,7 @@ def _halved(darkness: Darkness) -> NDArray[np.float32]:
 
 
 def _tiles(ink: NDArray[np.float32]) -> tuple[NDArray[np.intp], Array]:
-    """The top left corners of the tiles with print, and how precisely each can be placed in each direction."""
+    """The top left corners of the tiles with print, and how precisely each can be placed either way."""
     side = TILE // 2
     ys, xs = (np.arange(0, length - side, side * 3 // 4) for length in ink.shape)
     corners = np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2)

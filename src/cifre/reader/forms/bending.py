@@ -1,6 +1,6 @@
 """A smooth map from the reference to a photo, fitted to points and aware of where it is still unsure.
 
-The map is a homography after a displacement. The displacement is a sum of polynomials, for perspective, and of
+The map is a homography after a displacement. That is a sum of polynomials, for perspective, and of
 broad and narrow bumps, for bent paper. Their weights have Gaussian priors, so fitting is linear regression.
 """
 
@@ -26,6 +26,7 @@ class Basis:
 
     width: int
     height: int
+    has_perspective: bool = True
 
     def at(self, points: Array) -> Array:
         """(points, shapes), scaled so that every weight has a standard normal prior."""
@@ -33,7 +34,7 @@ class Basis:
         x, y = ((points - (self.width / 2, self.height / 2)) / side).T
         shapes = [
             sway * x ** (degree - k) * y**k
-            for degree, sway in enumerate(POLYNOMIAL_SWAY)
+            for degree, sway in enumerate(POLYNOMIAL_SWAY * self.has_perspective)
             for k in range(degree + 1)
         ]
         for spacing, sway in BUMPS:
@@ -70,7 +71,7 @@ def spread(shapes: Array, covariance: Array) -> Array:
 
 
 def mesh(width: int, height: int) -> Array:
-    """(rows, columns, 2): the middles of squares of `MESH_STEP` that cover a picture, with a ring to spare."""
+    """(rows, columns, 2): the middles of squares of `MESH_STEP` over a picture, with a ring to spare."""
     xs, ys = ((np.arange(-1, -(-side // MESH_STEP) + 1) + 0.5) * MESH_STEP for side in (width, height))
     return np.dstack(np.meshgrid(xs, ys))
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from cifre.errors import SettingError
@@ -12,7 +12,7 @@ from cifre.reader.forms.keys import hint
 from cifre.reader.forms.rules import Rule
 from cifre.reader.forms.sums import Sum
 from cifre.reader.marks import Box
-from cifre.reader.results import Field, Table
+from cifre.reader.results import Field, Page, Table
 
 SKIP = "skip"
 """The name of a row or column that is not read."""
@@ -117,6 +117,13 @@ class Blueprint:
         rules = [replace(rule, is_summed=cell in summed) for cell, rule in enumerate(self.rules)]
         shared = {rule: rule for rule in rules}
         self.rules = [shared[rule] for rule in rules]
+
+    def filled(self, page: Page, fields: Sequence[Field]) -> Page:
+        """The page with these fields, named and laid out as the form has them."""
+        supply = (replace(field, name=name) for field, name in zip(fields, self.names, strict=True))
+        lines = tuple((next(supply),) for _ in self.fields)
+        tables = tuple(table.filled(list(islice(supply, len(table.cells)))) for table in self.tables)
+        return replace(page, lines=lines, tables=tables)
 
     def _add(self, table: FormTable) -> None:
         rows, columns, start = table.read_rows, table.read_columns, len(self.rules)

@@ -12,7 +12,7 @@ import tomli_w
 from cifre.errors import PictureError, SettingError
 from cifre.files import StrPath
 from cifre.reader.forms import parsing
-from cifre.reader.forms.blueprint import Blueprint
+from cifre.reader.forms.blueprint import SKIP, Blueprint
 from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.keys import Section
 from cifre.reader.forms.reference import Reference
@@ -96,13 +96,14 @@ class Form:
             raise SettingError(str(error)) from None
 
     def valued(self, page: Page, locale: str | None = None) -> Page:
-        """The page with every value worked out again from its text, as after corrections."""
-        counts = (
-            len(t.rows) + len(spec.rows) - len(spec.read_rows)
-            for t, spec in zip(page.tables, self.tables, strict=True)
-        )
-        rules, notation = self.blueprint(*counts).rules, Notation.of(locale)
-        return page.with_fields(rule.valued(f, notation) for rule, f in zip(rules, page.fields, strict=True))
+        """The page with its values and names worked out again, as after corrections or an added row."""
+        pairs = zip(page.tables, self.tables, strict=True)
+        blueprint = self.blueprint(*(len(table.rows) + spec.rows.count(SKIP) for table, spec in pairs))
+        notation = Notation.of(locale)
+        fields = [
+            rule.valued(field, notation) for rule, field in zip(blueprint.rules, page.fields, strict=True)
+        ]
+        return blueprint.filled(page, fields)
 
     def check_unit(self, unit: Unit) -> None:
         if unit == "page" and any(ANY in table.rows for table in self.tables):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from cifre.reader.results import Field, Page
 from cifre.reader.spots import EMPTY, Spot
 
 FEWEST_TO_JUDGE = 6
-"""With no picture to compare, a grid is refused if at least so many cells, and most of all, break their rules."""
+"""With no picture to compare, a grid is refused if most of its cells, and this many, break their rules."""
 
 SpotGrid = Sequence[Sequence[Spot]]
 
@@ -63,20 +62,15 @@ class FormReader:
             self.recogniser.recognise(list(crops.values()), patterns, self.min_confidence) if crops else []
         )
         readings, zoom = dict(zip(crops, found, strict=True)), np.divide(page.size, grey.shape[::-1])
-        return [
-            replace(spot.field(readings.get(index, EMPTY), zoom, page.size), name=name)
-            for index, (spot, name) in enumerate(zip(spots, blueprint.names, strict=True))
-        ]
+        return [spot.field(readings.get(index, EMPTY), zoom, page.size) for index, spot in enumerate(spots)]
 
     def _checked(self, page: Page, blueprint: Blueprint, fields: Sequence[Field], turns: int) -> Page:
-        supply = iter(check_sums(fields, blueprint.rules, blueprint.sums, self.notation, self.min_confidence))
-        lines = tuple((next(supply),) for _ in blueprint.fields)
-        tables = tuple(table.filled(list(islice(supply, len(table.cells)))) for table in blueprint.tables)
-        return replace(page, lines=lines, tables=tables, one_row_per=self.form.one_row_per, turns=turns)
+        fields = check_sums(fields, blueprint.rules, blueprint.sums, self.notation, self.min_confidence)
+        return replace(blueprint.filled(page, fields), one_row_per=self.form.one_row_per, turns=turns)
 
 
 def _matched(tables: Sequence[FormTable], grids: Sequence[SpotGrid]) -> list[SpotGrid]:
-    """One grid for each table. A grid left over that would suit as well is an error, lest its numbers be lost."""
+    """One grid for each table. A spare grid that suits as well is an error, lest its numbers be lost."""
 
     def suits(table: FormTable, grid: SpotGrid) -> bool:
         return table.takes(len(grid)) and len(grid[0]) == len(table.columns)

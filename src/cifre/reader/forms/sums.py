@@ -1,6 +1,6 @@
 """Checking a page against its own totals.
 
-Each cell has a few possible values with probabilities, and each sum makes the values that satisfy it likelier.
+Each cell has a few possible values with probabilities, and each sum favours the values that satisfy it.
 Belief propagation passes this on between the sums that share a cell, so a row and a column that both fail
 point at their crossing.
 """
