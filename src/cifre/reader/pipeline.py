@@ -18,12 +18,13 @@ from cifre.reader.ink import dark_on_light
 from cifre.reader.layout import Patch
 from cifre.reader.marks import Box
 from cifre.reader.numbers import Notation
-from cifre.reader.orientation import Attempt, find_upright, showing_through
+from cifre.reader.orientation import Attempt, find_upright
 from cifre.reader.patterns import READY, expression_for
 from cifre.reader.pictures import Picture, Source, load
 from cifre.reader.plan import lay_out
 from cifre.reader.recogniser import Grey, Reading, Recogniser
 from cifre.reader.results import Field, Page, Table
+from cifre.reader.scrutiny import scrutinise
 from cifre.reader.sheet import find_sheet
 from cifre.reader.spots import EMPTY, Spot
 from cifre.reader.writing import find_writing
@@ -66,7 +67,7 @@ class Reader:
         self.recogniser = (
             load_recogniser(model) if model is None or isinstance(model, str | os.PathLike) else model
         )
-        self._forms = self.form and FormReader(self.form, self.recogniser, self._notation, min_confidence)
+        self._forms = self.form and FormReader(self.form, self.recogniser, min_confidence)
 
     def read(self, source: Source) -> list[Page]:
         """Read every page of a file, its bytes, a PIL image or an array."""
@@ -98,11 +99,13 @@ class Reader:
         grey = dark_on_light(picture.grey)
         try:
             if self._forms and self._forms.aligner:
-                return self._forms.read_aligned(page, grey)
-            return self._read_field(page, grey) if self.layout == "field" else self._read_sheet(page, grey)
+                page = self._forms.read_aligned(page, grey)
+            else:
+                page = (self._read_field if self.layout == "field" else self._read_sheet)(page, grey)
         except PictureError as error:
             misfit = "does not fit the form: " if isinstance(error, MisfitError) else ""
             raise type(error)(f"{page.file or 'picture'}, page {page.page}: {misfit}{error}") from error
+        return self.form.checked(page, self.locale, self.min_confidence) if self.form else self.valued(page)
 
     def survey(self, grey: Grey) -> tuple[Attempt, bool]:
         """The upright sheet with its layout and readings, and whether it may belong another way up."""
@@ -117,19 +120,20 @@ class Reader:
     def _read_field(self, page: Page, grey: Grey) -> Page:
         spot = Spot(Patch(Box(0, 0, *page.size), grey), np.array([(0, 0), page.size]))
         field = spot.field(self._recognise([grey])[0], np.ones(2), page.size)
-        return replace(page, lines=((self._valued(field),),))
+        return replace(page, lines=((field,),))
 
     def _read_sheet(self, page: Page, grey: Grey) -> Page:
         attempt, is_doubtful = self.survey(grey)
+        if not self._forms:
+            attempt = scrutinise(attempt, grey, self._recognise, self.layout == "table")
         zoom = np.divide(page.size, grey.shape[::-1])
-        readings = attempt.readings | dict.fromkeys(showing_through(attempt, self._recognise), EMPTY)
 
         def spot(patch: Patch) -> Spot:
             doubted = replace(patch, is_doubtful=True) if is_doubtful else patch
             return Spot(doubted, attempt.sheet.locate(patch.box))
 
         def field(patch: Patch) -> Field:
-            return self._valued(spot(patch).field(readings.get(patch, EMPTY), zoom, page.size))
+            return self._valued(spot(patch).field(attempt.readings.get(patch, EMPTY), zoom, page.size))
 
         if self._forms:
             grids = [[list(map(spot, row)) for row in table] for table in attempt.plan.tables]
@@ -149,7 +153,7 @@ class Reader:
     def _attempt(self, grey: Grey, quarter_turns: int) -> Attempt:
         sheet = find_sheet(grey, quarter_turns)
         writing = find_writing(sheet)
-        plan = lay_out(writing, expect_table=self.layout == "table" or self.form is not None)
+        plan = lay_out(writing, self.layout == "table" or self.form is not None, self.form is None)
         crops = {patch: patch.crop for patch in plan.patches if patch.crop is not None}
         return Attempt(
             sheet, writing, plan, dict(zip(crops, self._recognise(list(crops.values())), strict=True))

@@ -28,7 +28,7 @@ def chart(form: Form) -> Image.Image:
 def named_boxes(form: Form) -> Iterator[Named]:
     """In pixels of the form's picture."""
     assert form.printed is not None
-    reference, names = form.printed, iter(form.blueprint(*(len(table.rows) for table in form.tables)).names)
+    reference, names = form.printed, iter(form.blueprint().names)
     yield from (("", area) for area in form.skipped.values())
     for index, zone in enumerate(reference.zones):
         areas = [zone.box] if index < len(form.fields) else [zone.cell(*cell) for cell in zone.cells]

@@ -85,7 +85,7 @@ def _plain_draft(tables: Sections, grey: Grey) -> Draft:
     form = Form.parse(
         _text({name: _without(keys, "box", "row_edges", "column_edges") for name, keys in tables.items()})
     )
-    names, boxes = iter(form.blueprint(*(len(table.rows) for table in form.tables)).names), []
+    names, boxes = iter(form.blueprint().names), []
     for table, keys in zip(form.tables, tables.values(), strict=True):
         left, top, right, bottom = keys["box"]
         xs, ys = [left, *keys["column_edges"], right], [top, *keys["row_edges"], bottom]
@@ -105,9 +105,8 @@ def _sections(attempt: Attempt, grey: Grey) -> tuple[Sections, Sections]:
             keys = describe([[attempt.readings.get(patch, EMPTY) for patch in row] for row in table])
             edges = {"column_edges": xs[1:-1], "row_edges": ys[1:-1]}
             tables[f"tables.table{len(tables) + 1}"] = {"box": box} | keys | edges
-    numbers = [
-        patch.box for line in attempt.plan.lines for patch in line if attempt.readings[patch].status == "ok"
-    ]
+    readings = [(patch.box, attempt.readings[patch]) for line in attempt.plan.lines for patch in line]
+    numbers = [box for box, reading in readings if reading.status == "ok" and len(reading.text) > 1]
     for area in (*_lone_boxes(grey), *(box.grown(round(ROOM * box.height), grey.shape) for box in numbers)):
         x, y = area.middle
         taken = [Box(*keys["box"]) for keys in (*places, *tables.values())]

@@ -12,11 +12,12 @@ import tomli_w
 from cifre.errors import PictureError, SettingError
 from cifre.files import StrPath
 from cifre.reader.forms import parsing
-from cifre.reader.forms.blueprint import SKIP, Blueprint
+from cifre.reader.forms.blueprint import SKIP, Blueprint, FormTable
 from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.keys import Section
 from cifre.reader.forms.reference import Reference
 from cifre.reader.forms.rosters import inline_rosters
+from cifre.reader.forms.sums import check_sums
 from cifre.reader.numbers import Notation
 from cifre.reader.plan import MAX_FIELDS
 from cifre.reader.results import Page, Unit
@@ -58,8 +59,8 @@ class Form:
             raise top.error("tables", f"hold more than the limit of {MAX_FIELDS} cells")
         self.one_row_per = self._unit(top)
         self.blueprint = lru_cache(maxsize=64)(self._blueprint)
-        """For a page whose tables have so many rows, skipped ones included."""
-        self.blueprint(*(len(table.rows) for table in self.tables))
+        """For a page whose tables have so many rows, skipped ones included, or else as the form names them."""
+        self.blueprint()
 
     @classmethod
     def load(cls, path: StrPath) -> "Form":
@@ -95,22 +96,30 @@ class Form:
         except PictureError as error:
             raise SettingError(str(error)) from None
 
+    def checked(self, page: Page, locale: str | None = None, min_confidence: float | None = None) -> Page:
+        """A page of bare readings, with the form's rules and sums applied."""
+        blueprint = self._blueprint_of(page)
+        fields, notation = list(page.fields), Notation.of(locale)
+        return blueprint.filled(
+            page, check_sums(fields, blueprint.rules, blueprint.sums, notation, min_confidence)
+        )
+
     def valued(self, page: Page, locale: str | None = None) -> Page:
         """The page with its values and names worked out again, as after corrections or an added row."""
-        pairs = zip(page.tables, self.tables, strict=True)
-        blueprint = self.blueprint(*(len(table.rows) + spec.rows.count(SKIP) for table, spec in pairs))
-        notation = Notation.of(locale)
-        fields = [
-            rule.valued(field, notation) for rule, field in zip(blueprint.rules, page.fields, strict=True)
-        ]
-        return blueprint.filled(page, fields)
+        blueprint, notation = self._blueprint_of(page), Notation.of(locale)
+        pairs = zip(blueprint.rules, page.fields, strict=True)
+        return blueprint.filled(page, [rule.valued(field, notation) for rule, field in pairs])
 
     def check_unit(self, unit: Unit) -> None:
         if unit == "page" and any(ANY in table.rows for table in self.tables):
             raise SettingError("a page cannot be one row while a table may have any number of rows")
 
+    def _blueprint_of(self, page: Page) -> Blueprint:
+        pairs = zip(page.tables, self.tables, strict=True)
+        return self.blueprint(*(len(table.rows) + spec.rows.count(SKIP) for table, spec in pairs))
+
     def _blueprint(self, *row_counts: int) -> Blueprint:
-        tables = [table.stretched(count) for table, count in zip(self.tables, row_counts, strict=True)]
+        tables = list(map(FormTable.stretched, self.tables, row_counts)) or self.tables
         return Blueprint(self.fields, tables, self.equations)
 
     def _unit(self, top: Section) -> Unit:

@@ -1,4 +1,4 @@
-"""Reading a page as a form: find its cells, read each under its rule, and check the sums."""
+"""Reading a page as a form: find its cells, and read each under its pattern."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +11,9 @@ from cifre.reader.forms.blueprint import Blueprint, FormTable
 from cifre.reader.forms.cutting import cut_out
 from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.form import Form
-from cifre.reader.forms.sums import check_sums
 from cifre.reader.numbers import Notation
 from cifre.reader.recogniser import Grey, Recogniser
-from cifre.reader.results import Field, Page
+from cifre.reader.results import Page
 from cifre.reader.spots import EMPTY, Spot
 
 FEWEST_TO_JUDGE = 6
@@ -24,11 +23,10 @@ SpotGrid = Sequence[Sequence[Spot]]
 
 
 class FormReader:
-    def __init__(
-        self, form: Form, recogniser: Recogniser, notation: Notation, min_confidence: float | None
-    ) -> None:
-        self.form, self.recogniser = form, recogniser
-        self.notation, self.min_confidence = notation, min_confidence
+    """Its pages are named, but not yet checked: that is for `Form.checked`."""
+
+    def __init__(self, form: Form, recogniser: Recogniser, min_confidence: float | None = None) -> None:
+        self.form, self.recogniser, self.min_confidence = form, recogniser, min_confidence
         self.aligner = Aligner(form.printed) if form.printed else None
 
     def read_aligned(self, page: Page, grey: Grey) -> Page:
@@ -36,8 +34,7 @@ class FormReader:
         assert self.aligner is not None
         warp, verdict = self.aligner.align(grey)
         spots = list(cut_out(self.aligner.reference, grey, warp, verdict, len(self.form.fields)))
-        blueprint = self.form.blueprint(*(len(table.rows) for table in self.form.tables))
-        return self._checked(page, blueprint, self._read(page, grey, blueprint, spots), spots[0].turns)
+        return self._read(page, grey, self.form.blueprint(), spots)
 
     def read_grids(self, page: Page, grey: Grey, grids: Sequence[SpotGrid]) -> Page:
         """For a form with none: its tables are the grids of the right size, in reading order."""
@@ -46,27 +43,27 @@ class FormReader:
         spots = [
             grid[y][x] for table, grid in zip(blueprint.tables, chosen, strict=True) for y, x in table.cells
         ]
-        fields = self._read(page, grey, blueprint, spots)
-        ruled = [
-            (f, rule) for f, rule in zip(fields, blueprint.rules, strict=True) if rule.expression and f.text
+        page = self._read(page, grey, blueprint, spots)
+        faults = [
+            bool(rule.fault(field.text, Notation(".")))
+            for field, rule in zip(page.fields, blueprint.rules, strict=True)
+            if rule.expression and field.text
         ]
-        broken = sum(bool(rule.fault(field.text, self.notation)) for field, rule in ruled)
-        if broken >= FEWEST_TO_JUDGE and broken > len(ruled) / 2:
-            raise MisfitError(f"{broken} of its {len(ruled)} numbers break the form's rules")
-        return self._checked(page, blueprint, fields, spots[0].turns)
+        if sum(faults) >= FEWEST_TO_JUDGE and sum(faults) > len(faults) / 2:
+            raise MisfitError(f"{sum(faults)} of its {len(faults)} numbers break the form's rules")
+        return page
 
-    def _read(self, page: Page, grey: Grey, blueprint: Blueprint, spots: Sequence[Spot]) -> list[Field]:
+    def _read(self, page: Page, grey: Grey, blueprint: Blueprint, spots: Sequence[Spot]) -> Page:
         crops = {index: spot.patch.crop for index, spot in enumerate(spots) if spot.patch.crop is not None}
         patterns = [blueprint.rules[index].expression for index in crops]
         found = (
             self.recogniser.recognise(list(crops.values()), patterns, self.min_confidence) if crops else []
         )
         readings, zoom = dict(zip(crops, found, strict=True)), np.divide(page.size, grey.shape[::-1])
-        return [spot.field(readings.get(index, EMPTY), zoom, page.size) for index, spot in enumerate(spots)]
-
-    def _checked(self, page: Page, blueprint: Blueprint, fields: Sequence[Field], turns: int) -> Page:
-        fields = check_sums(fields, blueprint.rules, blueprint.sums, self.notation, self.min_confidence)
-        return replace(blueprint.filled(page, fields), one_row_per=self.form.one_row_per, turns=turns)
+        fields = [spot.field(readings.get(index, EMPTY), zoom, page.size) for index, spot in enumerate(spots)]
+        return replace(
+            blueprint.filled(page, fields), one_row_per=self.form.one_row_per, turns=spots[0].turns
+        )
 
 
 def _matched(tables: Sequence[FormTable], grids: Sequence[SpotGrid]) -> list[SpotGrid]:

@@ -106,7 +106,7 @@ def filled_in(form: Form, answers: Mapping[str, str], seed: int, blank: Image.Im
     side = min(zone.cell_side for zone in reference.zones) * zoom
     pen = Pen(rng, round(side * rng.uniform(0.42, 0.62)), paper.shape)
     pen.spacing = min(pen.spacing, 0.2)
-    names = iter(form.blueprint(*(len(table.rows) for table in form.tables)).names)
+    names = iter(form.blueprint().names)
     for index, zone in enumerate(reference.zones):
         is_comb = index < len(form.fields) and len(zone.cells) > 1
         texts = (
@@ -155,3 +155,7 @@ def photographed(sheet: Grey, seed: int) -> bytes:
     photo = Image.fromarray(np.rot90(lit.clip(0, 255).astype(np.uint8), rng.integers(4)))
     photo.save(jpeg := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 92)))
     return jpeg.getvalue()
+
+
+def as_png(sheet: Grey) -> bytes:
+    return cv2.imencode(".png", sheet)[1].tobytes()
