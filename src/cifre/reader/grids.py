@@ -1,6 +1,6 @@
 """Grids: rules that meet become the borders of rows and columns, completed where the paper has none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
 
@@ -12,12 +12,16 @@ from cifre.reader.rules import MEETING, Rule, Ruling
 
 # Lengths are in digit heights.
 DOUBLE_RULE = 0.6  # rules closer than this are one border
-DRAWN_SHARE = 0.35  # of the table's span: a shorter rule is an underline or part of a drawing
+SAMPLE_SPACING = 0.25
+DRAWN_SHARE = 0.15  # of the mesh's span: a shorter rule is an underline or part of a drawing
+DRAWN_EDGE = 0.6  # of a cell's side: with less drawn, it is only the ends of other rules and stray writing
 OPEN_SIDE = 0.55  # of a usual row or column: rules that run on so far past the last border bound another
 SQUARE = 0.12  # rows and columns whose pitches differ by a smaller share form squares
 ROOM_TO_WRITE = 1.15  # squares lower than this are squared paper: a cell is made to hold its digits
 BOLDER_RULE = 1.5  # a table drawn on squared paper is this many times darker than the squares
 TALL_BAND = 1.7  # of the table's lower rows: a taller one may hold several rows with no rule between
+LINE_SPREAD = 0.28  # how far the middle of a digit usually lies from that of its line
+LEAD_DEPTH = 0.6  # of the crowding on either side: what it falls to between two lines
 COLUMN_GUTTER = 1.0  # the least blank between two columns that have no rule
 GUTTER_DEPTH = 0.15  # of the ink on either side: what may stray into a gutter, such as a heading
 FEWEST_IN_BAND = 0.25  # of the marks in the fullest band: fewer do not make a row or a column
@@ -40,6 +44,11 @@ class Borders:
     def pitches(self) -> NDArray[np.float64]:
         return np.diff(self.across.mean(axis=1))
 
+    @property
+    def is_ruled(self) -> NDArray[np.bool_]:
+        """Which borders are drawn at all."""
+        return self.drawn.any(axis=1)
+
     def at(self, along: NDArray[np.float64]) -> NDArray[np.float64]:
         """(borders, len(along))"""
         return np.array([np.interp(along, self.along, border) for border in self.across])
@@ -53,6 +62,15 @@ class Borders:
 
     def is_drawn(self, border: int, along: float) -> bool:
         return bool(self.drawn[border, np.abs(self.along - along).argmin()])
+
+    def only(self, kept: NDArray[np.bool_] | slice) -> "Borders":
+        return Borders(self.along, self.across[kept], self.drawn[kept])
+
+    def edges(self, crossings: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """(borders, bands): whether most of each border is drawn between one crossing and the next."""
+        ends = np.searchsorted(self.along, crossings)
+        totals = np.take_along_axis(np.pad(self.drawn.cumsum(axis=1), ((0, 0), (1, 0))), ends, axis=1)
+        return np.diff(totals) > DRAWN_EDGE * np.diff(ends)
 
     def with_borders(self, places: Sequence[float]) -> "Borders":
         """With more borders, undrawn, that bend as their neighbours do."""
@@ -86,6 +104,11 @@ class Grid:
         return list(
             compress(marks, (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1]))
         )
+
+    def edges(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which sides of the cells are drawn: the level ones (rows + 1, columns), the upright (columns + 1, rows)."""
+        x, y = self.corners()
+        return self.level.edges(x), self.upright.edges(y.T)
 
     def corners(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The x and the y of every crossing, each (rows + 1, columns + 1)."""
@@ -125,7 +148,7 @@ def find_grids(ruling: Ruling, digit_height: float) -> Iterator[Grid]:
             )
             yield from find_grids(Ruling(*bolder), digit_height)
         else:
-            yield Grid(_untitled(_closed(level, above, below), upright), _closed(upright, before, after))
+            yield Grid(_closed(level, above, below), _closed(upright, before, after))
 
 
 def grid_round(marks: Sequence[Mark]) -> Grid:
@@ -142,13 +165,18 @@ def with_gutters(grid: Grid, marks: Sequence[Mark], digit_height: float) -> Grid
     """Add the borders that only the blanks between the writing show."""
     digits = [mark for mark in marks if mark.box.height > digit_height / 3 and not mark.is_blot]
     rows, columns = grid.place(digits)
-    heights, widths = np.array([(mark.box.height, mark.box.width) for mark in digits]).reshape(-1, 2).T
+    widths = np.array([mark.box.width for mark in digits])
     pitches = grid.level.pitches
     # A heading in two lines is one row, so only a row that is tall for its table is divided.
     is_tall = pitches > TALL_BAND * np.percentile(pitches, 25) if len(pitches) > 1 else np.array([True])
-    level = _divided(grid.level, is_tall, rows, np.minimum(heights, digit_height) / 4, 2)
-    reaches = (widths + COLUMN_GUTTER * digit_height) / 2
-    upright = _divided(grid.upright, np.ones(grid.shape[1], bool), columns, reaches, max(2, len(level) / 2))
+    level = _divided(grid.level, is_tall, rows, lambda middles, _, span: _leads(middles, span, digit_height))
+    reaches, fewest = (widths + COLUMN_GUTTER * digit_height) / 2, max(2, len(level) / 2)
+    upright = _divided(
+        grid.upright,
+        np.ones(grid.shape[1], bool),
+        columns,
+        lambda middles, inside, span: _gutters(middles, reaches[inside], span, fewest),
+    )
     return Grid(level, upright)
 
 
@@ -156,15 +184,31 @@ def _divided(
     borders: Borders,
     bands: NDArray[np.bool_],
     places: NDArray[np.float64],
-    reaches: NDArray[np.float64],
-    fewest: float,
+    blanks: Callable[[NDArray[np.float64], NDArray[np.bool_], float], list[float]],
 ) -> Borders:
+    """With a border at each of the `blanks(middles, which marks, pitch)` of the chosen bands."""
     added = []
     for band in np.flatnonzero(bands):
         pitch, inside = borders.pitches[band], np.floor(places) == band
-        middles = (places[inside] - band) * pitch
-        added += [band + gutter / pitch for gutter in _gutters(middles, reaches[inside], pitch, fewest)]
+        added += [band + blank / pitch for blank in blanks((places[inside] - band) * pitch, inside, pitch)]
     return borders.with_borders(added)
+
+
+def _leads(middles: NDArray[np.float64], span: float, digit_height: float) -> list[float]:
+    """The places between lines of writing. Tails may reach the next line, but the digits' middles crowd."""
+    offsets = (np.arange(span)[:, None] - middles) / (LINE_SPREAD * digit_height)
+    crowding = np.exp(-np.square(offsets) / 2).sum(axis=1)
+    padded = np.pad(crowding, 1)
+    is_peak = (crowding > padded[:-2]) & (crowding >= padded[2:])
+    lines: list[int] = []
+    for peak in np.flatnonzero(
+        is_peak & (crowding > max(1.3, FEWEST_IN_BAND * crowding.max(initial=0)))
+    ).tolist():
+        if not lines or crowding[lines[-1] : peak].min() < LEAD_DEPTH * crowding[[lines[-1], peak]].min():
+            lines.append(peak)
+        elif crowding[peak] > crowding[lines[-1]]:
+            lines[-1] = peak
+    return [(upper + lower) / 2 for upper, lower in pairwise(lines)]
 
 
 def _gutters(
@@ -199,11 +243,8 @@ def _meshes(ruling: Ruling, digit_height: float) -> list[Ruling]:
 
 def _borders(rules: Sequence[Rule], crossing: Sequence[Rule], digit_height: float) -> Borders:
     """From the longest rule down, each is carried across the table alongside its nearest neighbour."""
-    along = np.arange(
-        min(rule.start for rule in rules),
-        max(rule.end for rule in rules) + digit_height / 2,
-        digit_height / 2,
-    )
+    step = SAMPLE_SPACING * digit_height
+    along = np.arange(min(rule.start for rule in rules), max(rule.end for rule in rules) + step, step)
     across, drawn = np.empty((0, len(along))), np.empty((0, len(along)), bool)
     for rule in sorted(rules, key=lambda rule: -rule.length):
         own, seen = rule.at(along), (along >= rule.start) & (along <= rule.end)
@@ -220,7 +261,7 @@ def _borders(rules: Sequence[Rule], crossing: Sequence[Rule], digit_height: floa
         own = guide + np.interp(along, along[seen], (own - guide)[seen])
         across, drawn = np.vstack([across, own]), np.vstack([drawn, seen])
     places = [rule.across.mean() for rule in crossing]
-    kept = np.flatnonzero(drawn.sum(axis=1) * digit_height / 2 > DRAWN_SHARE * np.ptp(places))
+    kept = np.flatnonzero(drawn.sum(axis=1) * step > DRAWN_SHARE * np.ptp(places))
     kept = kept[np.argsort(across[kept].mean(axis=1))]
     return Borders(along, across[kept], drawn[kept])
 
@@ -238,15 +279,6 @@ def _overshoot(borders: Borders, crossing: Sequence[Rule]) -> tuple[float, float
     last = borders.at(np.array([rule.across[-1] for rule in crossing]))[-1]
     before, after = first - [rule.start for rule in crossing], [rule.end for rule in crossing] - last
     return float(np.median(before)), float(np.median(after))
-
-
-def _untitled(level: Borders, upright: Borders) -> Borders:
-    """Without the tall, undivided bands that a frame round the page adds above and below a table."""
-    middles = level.across.mean(axis=1)[:-1] + level.pitches / 2
-    is_divided = [any(upright.is_drawn(n, y) for n in range(1, len(upright) - 1)) for y in middles]
-    rows = np.flatnonzero(is_divided | (level.pitches < TALL_BAND * np.median(level.pitches)))
-    kept = slice(rows[0], rows[-1] + 2)
-    return Borders(level.along, level.across[kept], level.drawn[kept])
 
 
 def _closed(borders: Borders, before: float, after: float) -> Borders:

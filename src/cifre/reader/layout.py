@@ -1,7 +1,7 @@
 """Layout of free writing: marks become lines, and lines part into numbers at the writer's wider gaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +25,14 @@ NARROWEST_DIGIT = 0.4  # a one is given this much room when gaps are measured
 USUAL_GAP = 0.25  # between two digits of one number
 GAP_RATIO, GAP_SLACK = 2.0, 0.25  # a gap parts numbers if it passes the usual gap by this factor and length
 NARROWEST_PARTING, WIDEST_JOIN = 0.6, 1.6  # bounds on that threshold
+WIDEST_SPACING = 1.3  # digits that all stand further apart are separate numbers
+SPACED_RATIO = 2.0  # among digits that all stand apart, a gap of so many usual ones parts numbers
+INNER_SHARE, WIDEST_SLIP = (
+    0.4,
+    1.0,
+)  # a gap under this share of those between numbers, and this length, is not one
+WIDEST_DIGIT = 1.3  # a wider mark is digits that touch
+WORD_SPACE = 0.28  # the least blank between a word and a number
 CLOSE_CALL = 0.1  # a gap within this share of the threshold leaves the numbers beside it in doubt
 WIDEST_BLANK = 0.3  # wider blanks inside a number are closed up for the recogniser
 
@@ -39,6 +47,7 @@ class Patch:
     """However clearly it reads, the layout may have got it wrong."""
     is_faint: bool = False
     """Much fainter than the writing round it: perhaps pencil, perhaps the other side showing through."""
+    marks: Sequence[Mark] = ()
 
 
 @dataclass
@@ -53,7 +62,7 @@ def find_lines(ink: Ink, marks: Sequence[Mark], digit_height: float) -> list[lis
     """The numbers that `marks` form, line by line."""
     lines = _chain(_glyphs(_untangled(ink, marks), digit_height))
     gaps = [_gaps(line) for line in lines]
-    page_gaps = np.concatenate([[], *gaps])
+    page_gaps = np.concatenate([[], *gaps, *map(_hidden_gaps, lines)])
     return [_numbers(ink, line, own, page_gaps, digit_height) for line, own in zip(lines, gaps, strict=True)]
 
 
@@ -70,12 +79,39 @@ def in_reading_order(lines: Sequence[list[Patch]]) -> list[list[Patch]]:
     return ordered
 
 
-def closed_up(crop: Grey, digit_height: float) -> Grey:
-    """The crop of one number with its wide blanks narrowed, so that they do not read as spaces."""
+def as_patch(ink: Ink, marks: Sequence[Mark], digit_height: float) -> Patch:
+    """The marks as one field. Low ones are given the height of a digit, so that a dash stays a dash."""
+    box = bounds(marks)
+    height = max(box.height, min(box.width, digit_height) if box.width > 2 * box.height else 0)
+    return Patch(box, closed_up(ink.crop(marks, height), height), ink.is_doubtful(marks), marks=marks)
+
+
+def words_in(marks: Sequence[Mark]) -> list[list[Mark]]:
+    """The marks of a field, parted at the blanks that may be spaces. A sign goes with what follows it."""
+    marks = sorted(marks, key=lambda mark: mark.box.left)
+    if len(marks) < 2:
+        return [marks]
+    height = typical(marks, lambda mark: mark.box.height, 0.75)
+    reached = np.maximum.accumulate([mark.box.right for mark in marks])
+    blanks = ([mark.box.left for mark in marks[1:]] - reached[:-1]) / height
+    space = max(WORD_SPACE, min(GAP_RATIO * np.percentile(blanks, 30), 0.9 * blanks.max()))
+    words = [marks[:1]]
+    for mark, blank in zip(marks[1:], blanks, strict=True):
+        if blank >= space and bounds(words[-1]).height > SMALL * height:
+            words.append([])
+        words[-1].append(mark)
+    return words
+
+
+def closed_up(crop: Grey, digit_height: float, up_to: float = np.inf) -> Grey:
+    """The crop of one number with its blanks narrowed, so that they do not read as spaces.
+
+    Blanks of more than `up_to` digit heights are left as they are.
+    """
     inked = np.flatnonzero(crop.min(axis=0) < 255 - (255 - int(crop.min())) // 4)
     kept = np.ones(crop.shape[1], bool)
-    half = round(WIDEST_BLANK * digit_height / 2)
-    for index in np.flatnonzero(np.diff(inked) > 2 * half + 1):
+    half, blanks = round(WIDEST_BLANK * digit_height / 2), np.diff(inked)
+    for index in np.flatnonzero((blanks > 2 * half + 1) & (blanks < up_to * digit_height)):
         kept[inked[index] + half + 1 : inked[index + 1] - half] = False
     return np.ascontiguousarray(crop[:, kept])
 
@@ -187,27 +223,45 @@ def _gaps(line: Sequence[_Glyph]) -> np.ndarray:
     return np.array(gaps[1:])
 
 
+def _hidden_gaps(line: Sequence[_Glyph]) -> np.ndarray:
+    """A gap of nothing for each digit that seems to touch the one before it."""
+    return np.zeros(sum(int(glyph.body.width / glyph.body.height / WIDEST_DIGIT) for glyph in line))
+
+
 def _parting(gaps: np.ndarray, page_gaps: np.ndarray) -> float:
     """The gap that parts two numbers, from the gaps inside numbers: the line's own where it has enough,
     else the page's, else most writers'.
     """
-    page = np.percentile([*page_gaps[page_gaps < WIDEST_JOIN], USUAL_GAP, USUAL_GAP], 45)
-    usual = np.percentile([*gaps[gaps < WIDEST_JOIN], page, page], 45)
+    if len(page_gaps) > 2 and np.percentile(page_gaps, 15) > NARROWEST_PARTING:
+        # No digit on the page stands close to another. Evenly spaced ones are all one number, or all apart.
+        spacing = float(np.median(page_gaps))
+        if spacing > WIDEST_SPACING:
+            return NARROWEST_PARTING
+        return SPACED_RATIO * float(np.median([*gaps, spacing, spacing]))
+    inner = page_gaps[page_gaps < WIDEST_JOIN]
+    page = np.percentile([*inner, USUAL_GAP, USUAL_GAP], 45)
+    votes = int(np.clip(len(inner) / 4, 2, 6))
+    usual = np.percentile([*gaps[gaps < WIDEST_JOIN], *[page] * votes], 45)
     return float(np.clip(GAP_RATIO * usual + GAP_SLACK, NARROWEST_PARTING, WIDEST_JOIN))
 
 
 def _numbers(
     ink: Ink, line: Sequence[_Glyph], gaps: np.ndarray, page_gaps: np.ndarray, digit_height: float
 ) -> list[Patch]:
-    threshold = _parting(gaps, page_gaps)
+    least = _parting(gaps, page_gaps)
+    # Where numbers stand far apart, a gap that is only a little wide lies inside one.
+    wide = page_gaps[page_gaps > least]
+    threshold = (
+        max(least, min(INNER_SHARE * np.percentile(wide, 30), WIDEST_SLIP)) if len(wide) > 2 else least
+    )
     steps = np.array([abs(np.log(a.body.height / b.body.height)) for a, b in pairwise(line)])
     is_parting = (gaps > threshold) | (steps > np.log(SIZE_STEP)) & (gaps > WIDEST_BLANK)
-    is_close = np.abs(gaps / threshold - 1) < CLOSE_CALL
+    is_close = (gaps > (1 - CLOSE_CALL) * least) & (gaps < (1 + CLOSE_CALL) * threshold)
     patches = []
     for first, last in pairwise([0, *np.flatnonzero(is_parting) + 1, len(line)]):
         marks = [mark for glyph in line[first:last] for mark in glyph.marks]
-        box = bounds(marks)
-        height = max(box.height, min(box.width, digit_height) if box.width > 2 * box.height else 0)
-        is_doubtful = ink.is_doubtful(marks) or bool(is_close[max(first - 1, 0) : last].any())
-        patches.append(Patch(box, closed_up(ink.crop(marks, height), height), is_doubtful))
+        patch = as_patch(ink, marks, digit_height)
+        patches.append(
+            replace(patch, is_doubtful=True) if is_close[max(first - 1, 0) : last].any() else patch
+        )
     return patches

@@ -18,7 +18,10 @@ SLIVER = 2.5  # stroke widths: a narrower mark is a single straight stroke or a 
 SHORTEST_STROKE = 3.0  # stroke widths: a shorter mark is a dot or a blot
 SHORTEST_DIGIT = 6  # pixels: nothing lower can be read
 CLEAR_DIGIT = 9  # pixels: nothing lower can be read for sure
+SAME_PEN = 0.55  # the least ratio between two marks of one pen, in darkness and in width
+CLEAN_PAPER = 0.1  # of a mark's darkness: most of the ground round writing is paler; a desk's grain is not
 WOBBLE = 0.03  # of a drawn shape's size: how far its line may stray inside its convex hull
+CLOSED = 0.7  # of its convex hull: what the line of a frame follows
 CROP_MARGIN = 0.15  # digit heights of clean paper round a crop
 HALO = 0.12  # digit heights round a mark in which faint ink is kept, to mend broken strokes
 
@@ -66,8 +69,23 @@ class Mark:
     """The darkness of its darkest pixel."""
 
     @property
+    def length(self) -> float:
+        """Of the pen's path."""
+        return self.area / self.stroke
+
+    @property
+    def weight(self) -> float:
+        """Its say in what the writing is like. Long, dark strokes have most, so dots and dirt do not count."""
+        return self.length * self.core**2 * (0.1 if self.is_sliver else 1)
+
+    @property
     def is_sliver(self) -> bool:
         return min(self.box.width, self.box.height) < SLIVER * self.stroke
+
+    @property
+    def is_legible(self) -> bool:
+        """Whether it has the build of a character, whatever the size of the other writing."""
+        return self.box.height >= max(SHORTEST_DIGIT, SHORTEST_STROKE * self.stroke)
 
     @property
     def is_blot(self) -> bool:
@@ -86,17 +104,15 @@ def weighted_quantile(values: ArrayLike, weights: ArrayLike, share: float = 0.5)
 
 
 def typical(marks: Sequence[Mark], measure: Callable[[Mark], float], share: float = 0.5) -> float:
-    """A quantile over the writing. Long, dark strokes weigh most, so dots and dirt do not count."""
-    weights = [mark.area / mark.stroke * mark.core**2 * (0.1 if mark.is_sliver else 1) for mark in marks]
-    return weighted_quantile([measure(mark) for mark in marks], weights, share)
+    """A quantile over the writing."""
+    return weighted_quantile([measure(mark) for mark in marks], [mark.weight for mark in marks], share)
 
 
 class Ink:
     """The marks of a picture, with the pixels that they came from."""
 
     def __init__(self, darkness: Darkness, floor: Darkness, mask: Mask, paper: Mask) -> None:
-        self.paper = paper
-        self.darkness = darkness
+        self.darkness, self.floor, self.mask, self.paper = darkness, floor, mask, paper
         count, labels = cv2.connectedComponents(mask)
         self.labels: NDArray[np.int32] = labels
         self._inked = inked = np.flatnonzero(mask.view(np.int8) != 0)
@@ -137,9 +153,19 @@ class Ink:
         paper = self.paper[around.window]
         return not paper.all() and bool((cv2.dilate(~paper, box(3)) & self.mask_of([mark], around)).any())
 
+    def is_penned(self, mark: Mark, core: float, pen: float) -> bool:
+        """Whether a mark is about as dark and as thin as the writing, and has clean paper round it."""
+        if mark.core < SAME_PEN * core or mark.stroke > pen / SAME_PEN:
+            return False
+        around = self.darkness[mark.box.grown(round(SHORTEST_STROKE * pen), self.labels.shape).window]
+        return np.count_nonzero(around < CLEAN_PAPER * mark.core) > around.size / 2
+
+    def is_cut_off(self, marks: Sequence[Mark]) -> bool:
+        return any(map(self.is_at_edge, marks))
+
     def is_doubtful(self, marks: Sequence[Mark]) -> bool:
         """Whether writing may be cut off, or is too coarse to be sure of."""
-        return bounds(marks).height < CLEAR_DIGIT or any(map(self.is_at_edge, marks))
+        return bounds(marks).height < CLEAR_DIGIT or self.is_cut_off(marks)
 
     def mask_of(self, marks: Iterable[Mark], frame: Box) -> Mask:
         shades = np.zeros(self._labels_used, np.uint8)
@@ -153,6 +179,13 @@ class Ink:
         inside = cv2.fillConvexPoly(np.zeros_like(own), hull, 255)
         depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
         return own & cv2.compare(depth, 1.5 * shape.stroke + WOBBLE * shape.box.size, cv2.CMP_LT)
+
+    def is_closed(self, shape: Mark) -> bool:
+        """Whether a shape's line runs most of the way round it, unlike that of digits which touch."""
+        own = self.mask_of([shape], shape.box)
+        hull = cv2.polylines(np.zeros_like(own), [cv2.convexHull(cv2.findNonZero(own))], True, 255)
+        near = cv2.dilate(own, box(odd(2 * WOBBLE * shape.box.size + shape.stroke)))
+        return bool(cv2.countNonZero(hull & near) > CLOSED * cv2.countNonZero(hull))
 
     def share_under(self, mask: Mask) -> NDArray[np.float64]:
         """For each label, how much of its ink the mask covers. Dark pixels count most."""
@@ -195,10 +228,7 @@ class Ink:
     def enclosures(self, marks: Sequence[Mark], least_height: float = 0) -> list[Mark]:
         """The boxes, rings and other shapes that are drawn round writing of at least this height."""
         boxes = np.array([mark.box for mark in marks]).reshape(-1, 4)
-        heights = boxes[:, 3] - boxes[:, 1]
-        is_legible = (heights >= max(least_height, SHORTEST_DIGIT)) & (
-            heights > [SHORTEST_STROKE * mark.stroke for mark in marks]
-        )
+        is_legible = np.array([mark.is_legible and mark.box.height >= least_height for mark in marks], bool)
         shapes = []
         for mark in marks:
             if min(mark.box.width, mark.box.height) < max(

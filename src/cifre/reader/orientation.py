@@ -15,10 +15,10 @@ Recognise = Callable[[Sequence[Grey]], list[Reading]]
 
 SAMPLE = 24  # crops that are read the other way
 PLAINLY_RIGHT = 0.8  # of the writing: if so much is sure digits, no other way is tried
-BETTER_BY, BETTER_BY_DIGITS = (
-    1.15,
-    1.0,
-)  # what another way must gain in sure digits, as most pages are upright
+NOT_SIDEWAYS = 0.5  # if so much is, the page does not lie on its side
+BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, as most pages are upright
+BY_CHANCE, BY_CHANCE_A_FIELD = 1.0, 0.05  # and the sure digits that it must gain besides
+FEWEST_DIGITS = 3  # that show faint writing to be on the front of the sheet
 RIVAL_DIGITS = 0.5  # a way that gains less than that, but more than this, leaves the whole page in doubt
 TALL = 1.1  # of their width: if most marks are taller, they are digits that do not lie on their side
 
@@ -37,25 +37,26 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
     """The best of the attempts at 0 to 3 quarter turns, and whether another way may be the right one."""
     attempts = {0: attempt(0)}
     readings = attempts[0].readings.values()
-    if _sure_digits(readings) >= PLAINLY_RIGHT * sum(max(len(r.text), r.status == "other") for r in readings):
+    written = sum(max(len(reading.text), reading.status == "other") for reading in readings)
+    if _sure_digits(readings) >= PLAINLY_RIGHT * written:
         return attempts[0], False
-    if not _stands_tall(attempts[0].writing):
+    if _sure_digits(readings) < NOT_SIDEWAYS * written and not _stands_tall(attempts[0].writing):
         attempts[1] = attempt(1)
     scores = {}
     for turns, tried in attempts.items():
         scores[turns] = _sure_digits(tried.readings.values())
         scores[turns + 2] = scores[turns] + _gain(np.flip, tried.readings, recognise)
     best = max(scores, key=scores.__getitem__)
-    if not _is_better(scores[best], scores[0]):
-        return attempts[0], scores[best] > scores[0] + RIVAL_DIGITS
+    if not _is_better(scores[best], scores[0], len(readings)):
+        return attempts[0], scores[best] > BETTER_BY * scores[0] + RIVAL_DIGITS
     return attempts.get(best) or attempt(best), False
 
 
-def showing_through(attempt: Attempt, recognise: Recognise) -> list[Patch]:
-    """The faint patches, if they read better in a mirror, as writing on the back of the sheet does."""
-    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
-    score = _sure_digits(faint.values())
-    return list(faint) if _is_better(score + _gain(np.fliplr, faint, recognise), score) else []
+def in_a_mirror(readings: dict[Patch, Reading], recognise: Recognise) -> tuple[bool, bool]:
+    """Whether the patches read clearly better in a mirror, and whether clearly worse."""
+    score = _sure_digits(readings.values())
+    mirrored = score + _gain(np.fliplr, readings, recognise)
+    return _is_better(mirrored, score, 0), score > 2 * mirrored + FEWEST_DIGITS
 
 
 def _sure_digits(readings: Iterable[Reading]) -> float:
@@ -63,8 +64,8 @@ def _sure_digits(readings: Iterable[Reading]) -> float:
     return sum(len(reading.text) * reading.confidence**4 for reading in readings)
 
 
-def _is_better(other_way: float, this_way: float) -> bool:
-    return other_way > BETTER_BY * this_way + BETTER_BY_DIGITS
+def _is_better(other_way: float, this_way: float, fields: int) -> bool:
+    return other_way > BETTER_BY * this_way + BY_CHANCE + BY_CHANCE_A_FIELD * fields
 
 
 def _gain(flip: Callable[[Grey], Grey], readings: dict[Patch, Reading], recognise: Recognise) -> float:

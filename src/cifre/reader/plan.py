@@ -4,15 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cifre.errors import PictureError
 from cifre.reader import cells
-from cifre.reader.grids import Grid, find_grids, grid_round, with_gutters
+from cifre.reader.blocks import find_tables
+from cifre.reader.grids import Grid, grid_round, with_gutters
 from cifre.reader.layout import Patch, find_lines, in_reading_order
 from cifre.reader.marks import Mark
+from cifre.reader.tabulation import Tabulation, tabulate
 from cifre.reader.writing import Writing
 
-MARGINS = 2  # upright lines that a notebook may have
 MAX_FIELDS = 10_000
+MARGINS = 2  # upright lines that a notebook may have
+FEWEST_BANDS = 3  # rows and columns: fewer, without a grid, are a list
+MANY_CELLS = 20  # so many numbers do not stand in columns by chance
+RUNS_ON = 2.0  # digit heights: rules that reach further past a table are the paper's
 
 
 @dataclass(frozen=True)
@@ -25,29 +32,37 @@ class Plan:
         return [patch for rows in (self.lines, *self.tables) for row in rows for patch in row]
 
 
-def lay_out(writing: Writing, expect_table: bool = False) -> Plan:
-    ink, loose, height, faint = writing.ink, writing.marks, writing.digit_height, writing.faint
-    lines, tables = [], []
-    for grid in find_grids(writing.ruling, height):
+def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = True) -> Plan:
+    """With `join_boxes`, a lone strip of one-digit boxes is a number and not a table of one row."""
+    ink, loose, height = writing.ink, writing.marks, writing.digit_height
+    strips, tables = [], []
+    for grid in find_tables(writing):
         held = grid.holds(loose)
-        if cells.is_comb(grid) and not expect_table:
-            lines.append(cells.as_numbers(grid, ink, cells.fill(grid, ink, held, height)))
-        elif expect_table or _is_table(grid, held, height):
+        if join_boxes and cells.is_comb(grid):
+            strips.append(cells.as_numbers(grid, ink, cells.fill(grid, ink, held, height)))
+        elif _is_table(grid, held, height) or (expect_table and min(grid.shape) > 1):
             tables.append(_table(grid, held, writing))
         else:
             continue
         taken = {mark.label for mark in held}
         loose = [mark for mark in loose if mark.label not in taken]
-    if expect_table and not tables and loose:
-        return Plan([], [_table(grid_round(loose), loose, writing)])
 
     # Faint marks form numbers of their own, so that show-through never adds a digit to real writing.
-    lines += find_lines(ink, [mark for mark in loose if mark.core >= faint], height)
-    for line in find_lines(ink, [mark for mark in loose if mark.core < faint], height):
-        lines.append([replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2])
+    lines = in_reading_order(find_lines(ink, [mark for mark in loose if mark.core >= writing.faint], height))
+    faint = [
+        [replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2]
+        for line in find_lines(ink, [mark for mark in loose if mark.core < writing.faint], height)
+    ]
+    _check_count(len(Plan(lines + faint, tables).patches))
+    needs_table = expect_table and not tables and not strips
+    for found in list(tabulate(lines, height)):
+        if _is_meant(found, writing) or (needs_table and 2 * len(found.lines) > len(lines)):
+            tables.append(found.cells())
+            lines = [line for line in lines if line not in found.lines]
+    if needs_table and not tables and loose:
+        return Plan([], [_table(grid_round(loose), loose, writing)])
     tables.sort(key=lambda table: (table[0][0].box.top // (2 * height), table[0][0].box.left))
-    _check_count(len(Plan(lines, tables).patches))
-    return Plan(in_reading_order([line for line in lines if line]), tables)
+    return Plan(in_reading_order([line for line in strips + lines + faint if line]), tables)
 
 
 def _table(grid: Grid, marks: Sequence[Mark], writing: Writing) -> list[list[Patch]]:
@@ -64,8 +79,27 @@ def _check_count(fields: int) -> None:
 
 def _is_table(grid: Grid, marks: Sequence[Mark], digit_height: float) -> bool:
     """Ruled paper with a margin or two forms a grid as well, but its writing keeps to one column."""
-    rows, columns = grid.place([mark for mark in marks if mark.box.height > digit_height / 2])
+    rows, columns = grid.place(
+        [mark for mark in marks if mark.box.height > digit_height / 2 or mark.is_legible]
+    )
     filled = Counter(column for _, column in set(zip(rows.astype(int), columns.astype(int), strict=True)))
-    if grid.upright.drawn.any(axis=1).sum() > MARGINS:
+    sides = grid.upright.across[[0, -1]].mean(axis=1)
+    beyond = np.abs(grid.level.along - sides.mean()) > np.ptp(sides) / 2 + RUNS_ON * digit_height
+    is_boxed = grid.upright.is_ruled[[0, -1]].all() and not grid.level.drawn[:, beyond].any()
+    if grid.upright.is_ruled.sum() > MARGINS or (is_boxed and grid.shape[0] >= FEWEST_BANDS):
         return bool(filled)
     return sum(count > max(filled.values()) / 3 for count in filled.values()) >= 2
+
+
+def _is_meant(found: Tabulation, writing: Writing) -> bool:
+    """Whether more than chance sets numbers in columns: their count, a cell left blank, or rules of their own."""
+    filled, box, slack = found.filled, found.box, RUNS_ON * writing.digit_height
+    if min(filled.shape) < FEWEST_BANDS or len(writing.ruling.upright) > 2 * filled.shape[1]:  # squared paper
+        return False
+    is_ruled = any(
+        max(abs(rule.start - box.left), abs(rule.end - box.right)) < slack
+        and box.top < rule.across.mean() < box.bottom
+        for rule in writing.ruling.level
+    )
+    is_skipped = (~filled[:, :-1] & filled[:, 1:]).any() and filled.sum(axis=0).min() > 1
+    return bool(filled.sum() >= MANY_CELLS or is_skipped or is_ruled)

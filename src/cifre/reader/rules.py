@@ -17,7 +17,7 @@ SHORTEST_PIECE = 1.2  # a straight run that is longer than a digit's strokes
 THICKEST = 0.4  # a thicker run is a line of small print or a shaded band
 SAME_SECTION = 0.8  # cosine between a cross-section of a bare rule and its usual one
 UNBROKEN = 0.55  # of its usual darkness: a rule keeps this much all along, while letters have blanks
-LONGEST_WORD = 7.0  # a longer unbroken run is a rule, however uneven
+LONGEST_WORD = 7.0  # a longer run is a rule even if its darkness varies and it is half as bare
 CLEAR_SHARE = 0.5  # of a rule is bare, however much writing crosses it
 KNOT_SPACING = 0.5
 WIDEST_BREAK = 3.0  # between two pieces of one rule
@@ -25,6 +25,7 @@ MISALIGNMENT = 0.15  # between two pieces of one rule that nearly touch
 BEND = 0.04  # more misalignment allowed for each digit height of the break
 LONG_RULE = 5.0  # no digit, even a large one, has so long a stroke
 SHORTEST_ANCHOR = 2.5  # a rule has one unbroken piece this long; a column of ones has none
+TRACED = 0.5  # of a broken rule, at least, lies in its pieces
 MEETING = 0.3  # how far short of another a rule may stop and still meet it
 LONE_UPRIGHT = 0.8  # of the sheet's height: an upright that meets no rule is a margin if longer, else a one
 DARKER_THAN_RULE = 1.35  # ink that is this many times darker than a rule is kept where it lies on the rule
@@ -138,7 +139,10 @@ def _joined(pieces: list[Rule], digit_height: float) -> list[Rule]:
         ends[index] = piece.end, piece.across[-1]
     rules = []
     for chain in chains:
-        if max(piece.length for piece in chain) < SHORTEST_ANCHOR * digit_height:
+        lengths = [piece.length for piece in chain]
+        if max(lengths) < SHORTEST_ANCHOR * digit_height or sum(lengths) < TRACED * (
+            chain[-1].end - chain[0].start
+        ):
             rules += chain
             continue
         along, first = np.unique(np.concatenate([piece.along for piece in chain]), return_index=True)
@@ -156,15 +160,16 @@ def _sections(rule: Rule, darkness: Darkness, digit_height: float) -> Darkness:
 
 def _is_clear(rule: Rule, darkness: Darkness, digit_height: float) -> bool:
     """Whether a run looks the same all along, as a rule does and a row of letters does not."""
-    if rule.length > LONGEST_WORD * digit_height:
-        return True
     sections = _sections(rule, darkness, digit_height).astype(np.float32)
     usual = np.sort(sections, axis=1)[:, sections.shape[1] // 2]
     usual -= usual.min()
     likeness = usual @ sections / (np.linalg.norm(usual) * np.linalg.norm(sections, axis=0) + 1)
     crest = np.sort(sections[usual >= usual.max() / 2].max(axis=0))
     is_unbroken = crest[len(crest) // 8] > UNBROKEN * crest[len(crest) // 2]
-    return bool(is_unbroken and np.count_nonzero(likeness > SAME_SECTION) > CLEAR_SHARE * len(likeness))
+    clear = np.count_nonzero(likeness > SAME_SECTION) / len(likeness)
+    if rule.length > LONGEST_WORD * digit_height:
+        return bool(clear > CLEAR_SHARE / 2)
+    return bool(is_unbroken and clear > CLEAR_SHARE)
 
 
 def _measured(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
@@ -239,7 +244,7 @@ def rub_out(darkness: Darkness, ruling: Ruling) -> tuple[Darkness, Mask]:
     Strokes that cross a rule, or are darker than it, stay whole.
     """
     if not ruling.level and not ruling.upright:
-        return darkness, np.zeros_like(darkness)
+        return darkness.copy(), np.zeros_like(darkness)
     level = _painted(ruling.level, darkness.shape)
     upright = cv2.transpose(_painted(ruling.upright, darkness.shape[::-1]))
     ceiling = cv2.add(level, upright)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from cifre.reader.ink import Mask, box, even_out, lighten_panels, odd, strokes
+from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
 from cifre.reader.marks import Ink, Mark, typical
 from cifre.reader.rules import Ruling, find_rules, rub_out
 from cifre.reader.sheet import Sheet
@@ -30,6 +30,8 @@ class Writing:
     ink: Ink
     marks: list[Mark]
     ruling: Ruling
+    with_rules: Darkness
+    """The darkness before the rules were rubbed out."""
     digit_height: float
     faint: float
     """Marks with a paler core than this are much fainter than the rest."""
@@ -38,26 +40,28 @@ class Writing:
 def find_writing(sheet: Sheet) -> Writing:
     height = sheet.digit_height
     grey = lighten_panels(sheet.grey, height)
-    darkness, floor = even_out(grey, max(WIDEST_STROKE * height, 3 * sheet.pen_width, 9))
-    darkness &= sheet.paper
-    ruling = find_rules(darkness, floor, height)
-    darkness, ruled = rub_out(darkness, ruling)
+    with_rules, floor = even_out(grey, max(WIDEST_STROKE * height, 3 * sheet.pen_width, 9))
+    with_rules &= sheet.paper
+    ruling = find_rules(with_rules, floor, height)
+    darkness, ruled = rub_out(with_rules, ruling)
     mask = strokes(darkness, floor, max(height / 5, 2 * sheet.pen_width))
     ink = Ink(darkness, floor, mask, sheet.paper)
     if not ink.marks:
-        return Writing(ink, [], ruling, height, 0)
+        return Writing(ink, [], ruling, with_rules, height, 0)
     digits = [mark for mark in ink.marks if height / 2 < mark.box.height < height * 2] or ink.marks
     core, pen = typical(digits, lambda mark: mark.core), typical(digits, lambda mark: mark.stroke)
 
     # Frames and creases are rubbed out, not dropped, so that digits which touch them stay.
-    drawn = [(shape, ink.outline_of(shape)) for shape in ink.enclosures(ink.marks, height / 2)]
+    frames = filter(ink.is_closed, ink.enclosures(ink.marks, height / 2))
+    drawn = [(frame, ink.outline_of(frame)) for frame in frames]
     drawn += [(mark, _spine(ink, mark, height)) for mark in ink.marks if _is_crease(mark, height, core)]
     for mark, line in drawn:
         mask[mark.box.window] &= ~line
         darkness[mark.box.window] &= ~cv2.dilate(line, box(3))
     if drawn:
         ink = Ink(darkness, floor, mask, sheet.paper)
-    return Writing(ink, _without_clutter(ink, ruled, height, core, pen), ruling, height, FAINT * core)
+    marks = _without_clutter(ink, ruled, height, core, pen)
+    return Writing(ink, marks, ruling, with_rules, height, FAINT * core)
 
 
 def _is_crease(mark: Mark, digit_height: float, core: float) -> bool:

@@ -1,0 +1,160 @@
+"""Blocks: the true tables in a mesh of rules, which may take in a frame, a neighbour or the paper's ruling."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cifre.reader.grids import Borders, Grid, find_grids
+from cifre.reader.ink import Darkness
+from cifre.reader.marks import Mark
+from cifre.reader.writing import Writing
+
+# Lengths are in digit heights.
+OFF_COURSE = 0.15  # how far from its border a rule may run
+TRACE = 0.3  # of a rule's darkness: a paler stretch of it is not drawn
+GHOST = 0.45  # of the darkness of a table's rules: a paler one may be the paper's own ruling
+RUNS_ON = 0.3  # such a line, or a crease, reaches this far past the table
+WRITTEN_OVER = 0.4  # of the rows: in so many, writing ignores a crease
+ONE_LINE = 0.9  # the middles of one line of writing lie no further apart
+SLIT, SLIT_SHARE = 1.0, 0.5  # an empty band under this width and share of the usual one is a double rule
+DRAWN_SHARE = 0.35  # of the table's span: a shorter rule is an underline, unless it bounds two cells
+UNDIVIDED = 1 / 3  # of the rules that cross a usual band: one that no more cross is not part of the table
+SPANNING = 0.7  # of the table's width: the rules above and below a heading
+HEADING = 2.2  # of the usual row: a lower one that is boxed in, but undivided, is a heading
+
+
+def find_tables(writing: Writing) -> Iterator[Grid]:
+    """The grids of a sheet, the largest mesh first, each cut down to its own rows and columns."""
+    height = writing.digit_height
+    digits = [
+        mark
+        for mark in writing.marks
+        if mark.box.height > height / 2
+        or (mark.core > writing.faint and (mark.is_legible or mark.box.height > height / 4))
+    ]
+    for grid in find_grids(writing.ruling, height):
+        held = grid.holds(digits)
+        grid = _as_seen(grid, writing.with_rules, held, height)
+        rows, columns = grid.place(held)
+        grid = Grid(_without_slits(grid.level, rows, height), _without_slits(grid.upright, columns, height))
+        yield from _blocks(grid, held)
+
+
+def _as_seen(grid: Grid, darkness: Darkness, marks: Sequence[Mark], digit_height: float) -> Grid:
+    """The grid, drawn wherever the picture shows a line, and without the paper's own ruling and creases."""
+    x, y = grid.corners()
+    level, level_darkness = _inspected(grid.level, darkness, digit_height)
+    upright, upright_darkness = _inspected(grid.upright, darkness.T, digit_height)
+    is_crease = _is_ghost(grid.upright, upright_darkness, y.T[:, grid.level.is_ruled], RUNS_ON * digit_height)
+    if is_crease.any():
+        left, top, right, bottom = np.array([mark.box for mark in marks]).reshape(-1, 4).T
+        lines = upright.at((top + bottom) / 2)
+        is_crease &= ((left < lines) & (lines < right)).sum(axis=1) > max(WRITTEN_OVER * grid.shape[0], 2)
+    is_ghost = _is_ghost(grid.level, level_darkness, x[:, grid.upright.is_ruled], RUNS_ON * digit_height)
+    # Where the table's own rules leave several lines of writing together, the paper's give the rows.
+    bold = level.only(~is_ghost)
+    is_row = _holds_one_line(bold, Grid(bold, upright).place(marks)[0], digit_height)
+    is_ghost &= np.append(is_row & (is_row.mean() > 0.5), False)[(~is_ghost).cumsum() - 1]
+    return Grid(level.only(~is_ghost), upright.only(~is_crease))
+
+
+def _inspected(
+    borders: Borders, darkness: Darkness, digit_height: float
+) -> tuple[Borders, NDArray[np.float64]]:
+    """The borders with their breaks, and how dark each one is."""
+    reach = round(OFF_COURSE * digit_height) + 2
+    rows = np.rint(borders.across).astype(int) + np.arange(-reach, reach + 1)[:, None, None]
+    sections = darkness[
+        rows.clip(0, len(darkness) - 1), borders.along.astype(int).clip(0, darkness.shape[1] - 1)
+    ]
+    crests = sections.max(axis=0)
+    usual = np.array(
+        [np.median(own[seen]) if seen.any() else 255 for own, seen in zip(crests, borders.drawn, strict=True)]
+    )
+    # Where no rule was traced, only a thin line counts, and not writing that happens to be in the way.
+    ridges = np.where(borders.drawn, crests, crests - sections[[0, -1]].max(axis=0))
+    return replace(borders, drawn=ridges > np.where(borders.drawn, TRACE, 2 * TRACE) * usual[:, None]), usual
+
+
+def _is_ghost(
+    borders: Borders, darknesses: NDArray[np.float64], crossings: NDArray[np.float64], overrun: float
+) -> NDArray[np.bool_]:
+    """Which of the inner borders are pale lines that run on past the table."""
+    ruled = darknesses[borders.is_ruled]
+    is_beyond = (borders.along < crossings[:, :1] - overrun) | (borders.along > crossings[:, -1:] + overrun)
+    is_ghost = (darknesses < GHOST * np.median(ruled[ruled >= ruled.max() / 2])) & (
+        borders.drawn & is_beyond
+    ).any(axis=1)
+    is_ghost[[0, -1]] = False
+    return is_ghost
+
+
+def _holds_one_line(level: Borders, rows: NDArray[np.float64], digit_height: float) -> NDArray[np.bool_]:
+    spreads = [
+        np.ptp(np.percentile(own, [15, 85])) * pitch if len(own := rows[np.floor(rows) == band]) else 0
+        for band, pitch in enumerate(level.pitches)
+    ]
+    return (np.array(spreads) < ONE_LINE * digit_height) & (
+        level.pitches < HEADING * np.median(level.pitches)
+    )
+
+
+def _without_slits(borders: Borders, places: NDArray[np.float64], digit_height: float) -> Borders:
+    pitches = borders.pitches
+    is_slit = pitches < min(SLIT * digit_height, SLIT_SHARE * np.percentile(pitches, 60))
+    is_slit &= np.bincount(places.astype(int).clip(0, len(pitches) - 1), minlength=len(pitches)) == 0
+    return borders.only(~np.append(is_slit, False))
+
+
+def _blocks(grid: Grid, marks: Sequence[Mark]) -> Iterator[Grid]:
+    """Part the grid at the rows and columns that its rules do not cross, until none is left."""
+    if not all(grid.shape):
+        return
+    marks = grid.holds(marks)
+    filled = np.zeros(grid.shape, bool)
+    filled[tuple(place.astype(int) for place in grid.place(marks))] = True
+    level_edges, upright_edges = grid.edges()
+
+    columns = _belongs(grid.upright, level_edges, filled.T)
+    is_heading = grid.level.pitches < HEADING * np.median(grid.level.pitches)
+    rows = _belongs(grid.level, upright_edges, filled & is_heading[:, None])
+    rows &= is_heading | upright_edges[1:-1].any(axis=0) | (len(upright_edges) < 3)
+    is_spanning = level_edges.mean(axis=1) > SPANNING
+    rows |= is_heading & upright_edges[[0, -1]].all(axis=0) & is_spanning[:-1] & is_spanning[1:]
+    if not columns.all():
+        parts = [Grid(grid.level, grid.upright.only(run)) for run in _runs(columns)]
+    elif not rows.all():
+        parts = [Grid(grid.level.only(run), grid.upright) for run in _runs(rows)]
+    elif not all((kept := [_is_border(level_edges), _is_border(upright_edges)])[n].all() for n in (0, 1)):
+        parts = [Grid(grid.level.only(kept[0]), grid.upright.only(kept[1]))]
+    else:
+        yield grid
+        return
+    for part in parts:
+        yield from _blocks(part, marks)
+
+
+def _belongs(
+    borders: Borders, crossing_edges: NDArray[np.bool_], filled: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Which bands are crossed by the table's rules, or filled in like its others."""
+    crossings = crossing_edges.sum(axis=0)
+    is_crossed = crossings > UNDIVIDED * np.percentile(crossings, 80)
+    # A band that is open at the side, and blank, is only the paper's ruling running on.
+    is_crossed &= (borders.is_ruled[:-1] & borders.is_ruled[1:]) | filled.any(axis=1)
+    return is_crossed | (filled.mean(axis=1) > 0.5)
+
+
+def _is_border(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    kept = (edges.mean(axis=1) > DRAWN_SHARE) | (edges[:, 1:] & edges[:, :-1]).any(axis=1)
+    kept[[0, -1]] = True
+    return kept
+
+
+def _runs(bands: NDArray[np.bool_]) -> list[slice]:
+    """The borders of each unbroken run of bands."""
+    ends = np.flatnonzero(np.diff(bands, prepend=False, append=False))
+    return [slice(first, last + 1) for first, last in list(pairwise(ends))[::2]]

@@ -1,0 +1,132 @@
+"""Second looks: what the first readings of a page say about its layout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from cifre.reader.layout import Patch, as_patch, words_in
+from cifre.reader.marks import Box
+from cifre.reader.orientation import Attempt, Recognise, in_a_mirror
+from cifre.reader.plan import Plan
+from cifre.reader.recogniser import Grey, Reading
+from cifre.reader.spots import EMPTY
+
+LIKELY = 0.5  # the confidence at which part of a phrase is taken for a number
+CROP_ROWS, CROP_LENGTH = 72, 4.0  # a picture of no more pixels, and heights, is one number whatever it seems
+CROP = 4.0  # digit heights: a lower picture is one too, unless it plainly holds several
+APART = 1.0  # digit heights between two numbers that such a picture is not to be read as one
+MARKS_COLUMN = 0.4  # of a column's entries: with so many words or marks, the rest may be marks too
+FEWEST_MARKS = 3
+
+
+def scrutinise(attempt: Attempt, grey: Grey, recognise: Recognise, expect_table: bool) -> Attempt:
+    """The attempt with the faults mended that only reading can show."""
+    if not expect_table and (whole := _as_one_number(attempt, grey, recognise)) is not None:
+        return whole
+    return _doubting_lookalikes(_parted_from_words(_judging_faint(attempt, recognise), recognise))
+
+
+def _as_one_number(attempt: Attempt, grey: Grey, recognise: Recognise) -> Attempt | None:
+    """A tight crop is read whole: it has too little in it to tell points from dirt, or rules from ones."""
+    sheet, height = attempt.sheet, attempt.sheet.digit_height
+    if len(grey) > CROP_ROWS and (len(sheet.grey) > CROP * height or not sheet.is_as_given):
+        return None
+    patches = [patch for patch in attempt.readings if patch.box.height > height / 2]
+    if len(grey) > CROP_ROWS or grey.shape[1] > CROP_LENGTH * len(grey):
+        ink = attempt.writing.ink
+        clear = [patch.box for patch in patches if not patch.is_faint and not ink.is_cut_off(patch.marks)]
+        is_boxed = len(attempt.writing.ruling.upright) > 3
+        if is_boxed or any(_are_apart(a, b, height) for a in clear for b in clear):
+            return None
+    [reading] = recognise([grey])
+    if (
+        len(patches) == 1
+        and " " in reading.text
+        and attempt.readings[patches[0]].text == reading.text.replace(" ", "")
+    ):
+        return None
+    patch = Patch(Box(0, 0, *grey.shape[::-1]), grey)
+    if len(patches) == 1 and sheet.is_as_given and attempt.readings[patches[0]].text == reading.text:
+        patch = replace(patch, box=patches[0].box)
+    else:
+        sheet = replace(sheet, to_picture=np.eye(3))
+    return replace(attempt, sheet=sheet, plan=Plan([[patch]], []), readings={patch: reading})
+
+
+def _are_apart(a: Box, b: Box, digit_height: float) -> bool:
+    return b.left - a.right > APART * digit_height or b.middle[1] > a.bottom > a.middle[1] < b.top
+
+
+def _judging_faint(attempt: Attempt, recognise: Recognise) -> Attempt:
+    """Faint writing that reads better in a mirror is on the back of the sheet. If it reads worse, it is pencil."""
+    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
+    is_behind, is_in_front = in_a_mirror(faint, recognise)
+    if is_behind:
+        return replace(attempt, readings=attempt.readings | dict.fromkeys(faint, EMPTY))
+    cleared = {
+        patch: [replace(patch, is_faint=False)] for patch in faint if is_in_front and faint[patch].text
+    }
+    return _swapped(attempt, cleared, {new: faint[old] for old, [new] in cleared.items()})
+
+
+def _parted_from_words(attempt: Attempt, recognise: Recognise) -> Attempt:
+    """A number that stands close to a word was read with it. Read them apart."""
+    swaps: dict[Patch, list[Patch]] = {}
+    readings: dict[Patch, Reading] = {}
+    for line in attempt.plan.lines:
+        for patch in line:
+            reading = attempt.readings[patch]
+            if not patch.is_faint and (reading.status == "other" or reading.confidence < LIKELY):
+                parts = dict(_words_and_numbers(attempt, patch, recognise))
+                if parts:
+                    swaps[patch] = list(parts)
+                    readings |= parts
+    return _swapped(attempt, swaps, readings)
+
+
+def _words_and_numbers(
+    attempt: Attempt, patch: Patch, recognise: Recognise
+) -> Iterator[tuple[Patch, Reading]]:
+    ink, height = attempt.writing.ink, attempt.writing.digit_height
+    parts = [as_patch(ink, word, height) for word in words_in(patch.marks)]
+    if len(parts) < 2:
+        return
+    readings = _read(parts, recognise)
+    if all(r.status != "other" for r in readings) or not any(
+        r.text and r.confidence > LIKELY for r in readings
+    ):
+        return
+    for is_word, run in groupby(zip(parts, readings, strict=True), lambda pair: pair[1].status == "other"):
+        (first, reading), *rest = run
+        joined = as_patch(ink, [*first.marks, *(mark for part, _ in rest for mark in part.marks)], height)
+        if rest and not is_word:
+            [reading] = _read([joined], recognise)
+        # A lone l, o or s passes for a digit.
+        yield replace(joined, is_doubtful=joined.is_doubtful or reading.text in set("015")), reading
+
+
+def _doubting_lookalikes(attempt: Attempt) -> Attempt:
+    """In a column of grades, ticks or tallies, a lone digit or a row of ones is likely to be one of those."""
+    swaps = {}
+    for column in (column for table in attempt.plan.tables for column in zip(*table, strict=True)):
+        readings = {patch: attempt.readings[patch] for patch in column if patch in attempt.readings}
+        marks = sum(reading.status == "other" for reading in readings.values())
+        if marks >= max(FEWEST_MARKS, MARKS_COLUMN * len(readings)):
+            for patch, reading in readings.items():
+                if len(reading.text) == 1 or set(reading.text) == {"1"}:
+                    swaps[patch] = [replace(patch, is_doubtful=True)]
+    return _swapped(attempt, swaps, {new: attempt.readings[old] for old, [new] in swaps.items()})
+
+
+def _read(patches: Sequence[Patch], recognise: Recognise) -> list[Reading]:
+    return recognise([patch.crop for patch in patches if patch.crop is not None])
+
+
+def _swapped(attempt: Attempt, swaps: dict[Patch, list[Patch]], readings: dict[Patch, Reading]) -> Attempt:
+    def swapped(rows: list[list[Patch]]) -> list[list[Patch]]:
+        return [[new for old in row for new in swaps.get(old, [old])] for row in rows]
+
+    plan = Plan(swapped(attempt.plan.lines), list(map(swapped, attempt.plan.tables)))
+    return replace(attempt, plan=plan, readings=attempt.readings | readings)
