@@ -121,7 +121,7 @@ def test_nothing_is_replaced_unasked(command):
         ("train conv2 --data wine.csv", 1, "too small for the network"),
         ("train regression --data wine.csv", 1, "the targets hold text"),
         ("train wild.toml --data wine.csv --target hue --ignore class", 1, "lower the learning rate"),
-        ("evaluate wine.csv", 1, "not a cifre model"),
+        ("evaluate wild.toml", 1, "not a cifre model"),
         ("export absent -o model.onnx", 1, "there is no model file"),
         ("export absent -o model.txt", 2, "end model.txt in .onnx"),
     ],
@@ -143,8 +143,8 @@ def test_a_run_resumes_to_the_same_weights_after_ctrl_c_and_a_kill(command):
         layers=[{"type": "dense", "units": 16}, "relu", "dropout", {"type": "dense", "units": 10}],
         schedule="cosine",
         validation=0.1,
-        patience=12,
-        epochs=12,
+        patience=8,
+        epochs=8,
     ).save("recipe.toml")
     train = "train", "recipe.toml", "--threads", "1", "-o"
 

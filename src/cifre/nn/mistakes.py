@@ -21,7 +21,7 @@ def plot_classification(result: Classification) -> Plot:
     grid = plot.add_gridspec(1, 1 + has_gallery, width_ratios=[2, 3][: 1 + has_gallery])
     _draw_confusion(plot.add_subplot(grid[0]), result)
     if has_gallery:
-        _draw_gallery(list(np.ravel(grid[1].subgridspec(*GALLERY).subplots())), result)
+        _draw_gallery(list(grid[1].subgridspec(*GALLERY).subplots(squeeze=False).flat), result)
         plot.supxlabel("The most confident mistakes: true \N{RIGHTWARDS ARROW} predicted", x=0.72, size=10)
     return plot
 
@@ -31,7 +31,8 @@ def plot_regression(result: Regression) -> Plot:
     plot.suptitle(str(result))
     points, errors = plot.panels(2)
     points.plot(result.truth, result.predicted, ".", alpha=0.6)
-    points.axline((float(result.truth.mean()),) * 2, slope=1, color=GREY, linewidth=1)  # type: ignore[arg-type]
+    centre = float(result.truth.mean())
+    points.axline((centre, centre), slope=1, color=GREY, linewidth=1)
     label_curves(points, "predicted", "true")
     errors.hist((result.predicted - result.truth).ravel(), bins=30)
     label_curves(errors, "samples", "predicted minus true")

@@ -93,7 +93,8 @@ class Recipe:
 
     def save(self, path: StrPath) -> None:
         """Write the keys that differ from their defaults."""
-        defaults = {field.name: field.default for field in dataclasses.fields(self)} | {"rotations": []}
+        defaults: dict[str, Any] = {field.name: field.default for field in dataclasses.fields(self)}
+        defaults["rotations"] = []
         table = {key: value for key, value in dataclasses.asdict(self).items() if value != defaults[key]}
         write_atomically(path, tomli_w.dumps(table).encode())
 
