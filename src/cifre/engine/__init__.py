@@ -1,1 +1,1 @@
-"""Runs arithmetic: vector kernels, strung into flat programs that compiled code steps through on all cores."""
+"""Runs arithmetic: vector kernels, strung into flat programs that compiled code runs on all cores."""

@@ -31,10 +31,8 @@ class Callback:
                 self.function(
                     *(_values(x, samples, at) for x, at in zip(self.tensors, addresses, strict=True))
                 )
-        except (
-            BaseException
-        ) as failure:  # it cannot pass through compiled code, so it waits for the run to end
-            self._failure = failure
+        except BaseException as failure:
+            self._failure = failure  # it cannot pass through compiled code, so it waits for the step to end
 
 
 def call_python(program: Program, function: Callable[..., None], *tensors: Tensor) -> None:

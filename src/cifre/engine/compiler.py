@@ -24,7 +24,9 @@ from numba.extending import intrinsic
 
 from cifre.engine import host, kernels
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_config: Any = numba.config  # it makes its attributes when it is imported
 _COMPILED_MODULES = "atomics", "compiler", "host", "tiles", "vectors"
 _lock = threading.RLock()
 _kernels: list["Kernel"] = []
@@ -32,7 +34,7 @@ _kernels: list["Kernel"] = []
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for kernels to call."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return numba.njit(function, **_INLINE, **_OPTIONS)
 
 
 class Kernel:
@@ -98,7 +100,7 @@ def _cache_folder() -> Path | None:
     here = Path(__file__).parent
     for source in [*(here / f"{name}.py" for name in _COMPILED_MODULES), *sorted(here.glob("kernels/*.py"))]:
         digest.update(source.read_bytes())
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("cifre")) / digest.hexdigest()[:16]
+    folder = Path(_config.CACHE_DIR or platformdirs.user_cache_dir("cifre")) / digest.hexdigest()[:16]
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else None
@@ -121,12 +123,12 @@ def _compile(function: Callable[..., None]) -> Any:
     # Globals, because a closure's contents would go into the cache key and differ in each process.
     entry = FunctionType(_entry.__code__, {"__name__": __name__, "body": inline(function), "unpack": unpack})
     entry.__qualname__ = f"call_{function.__name__}"
-    folder, theirs = _cache_folder(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder or theirs)
+    folder, theirs = _cache_folder(), _config.CACHE_DIR
+    _config.CACHE_DIR = str(folder or theirs)
     try:
         return numba.cfunc(types.void(types.CPointer(types.int64)), cache=bool(folder), **_OPTIONS)(entry)
     finally:
-        numba.config.CACHE_DIR = theirs
+        _config.CACHE_DIR = theirs
 
 
 def _field_types(annotated: Any) -> list[Any]:

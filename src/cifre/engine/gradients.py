@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cifre.engine.arguments import Stream, View, constant, private
 from cifre.engine.memory import Array, Weights, zeros
-from cifre.engine.program import Call
+from cifre.engine.stages import Call
 
 ONE = constant(1)
 

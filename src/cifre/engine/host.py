@@ -4,10 +4,10 @@ import os
 import platform
 
 from llvmlite import binding
-from numba.core import config
 
 X86 = platform.machine().lower() in ("x86_64", "amd64")
-FEATURES: str = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+FEATURES: str = os.environ.get("NUMBA_CPU_FEATURES", binding.get_host_cpu_features().flatten())
+"""Those that Numba compiles for."""
 
 LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx2" in FEATURES else 4
 """Floats in one vector."""

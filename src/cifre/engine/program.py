@@ -4,56 +4,20 @@ Calls that treat every sample alone join the same stage. Each thread takes its s
 block at a time, so that what one call writes is still in the cache when the next reads it.
 """
 
-import struct
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cifre.engine.arguments import Counted, Repeated, Stream, View, Word
-from cifre.engine.host import LANES
-from cifre.engine.kernels.matrices import COUNTED
-from cifre.engine.memory import Array, Tensor, Weights, check_size, zeros
+from cifre.engine import linker
+from cifre.engine.arguments import Stream
+from cifre.engine.memory import Weights, zeros
 from cifre.engine.routine import Routine
+from cifre.engine.stages import WORTH_SHARING, Call, Callee, Stage
 
-CACHED_FLOATS = 2**17
-"""What a block may touch and still sit in a core's own cache."""
-WORTH_SHARING = 4000
-"""Cycles of work below which handing half to another core takes longer than doing it."""
 MOST_STREAMS = 8
-
-
-class Callee(Protocol):
-    @property
-    def address(self) -> int: ...
-
-    @property
-    def takes_float(self) -> list[bool]: ...
-
-
-class Call(NamedTuple):
-    kernel: Callee
-    arguments: tuple[Any, ...]
-
-
-@dataclass
-class Stage:
-    """Either `calls` for every block of samples, between a `preamble` and an `ending`, or `shares`."""
-
-    calls: list[Call] = field(default_factory=list)
-    preamble: list[Call] = field(default_factory=list)
-    ending: list[Call] = field(default_factory=list)
-    shares: list[list[Call]] = field(default_factory=list)
-    cycles: float = 0
-    weights: int = 0
-    largest_block: int = 2**31
-
-    def tensors(self) -> dict[Tensor, None]:
-        calls = self.calls + [call for share in self.shares for call in share]
-        return {word: None for call in calls for word in _flatten(call.arguments) if isinstance(word, Tensor)}
 
 
 class Program:
@@ -119,18 +83,8 @@ class Program:
             self.derived[source] = result
         return self.derived[source]
 
-    def last(self, thread: int, call: Call, cycles: float = 0) -> None:
-        """Work that can wait for `catch_up`, which saves the threads a meeting."""
-        self._closing.shares[thread].append(call)
-        self._closing.cycles += cycles
-
-    def catch_up(self) -> None:
-        self.together(self._closing.shares, self._closing.cycles)
-        self._closing = Stage(shares=[[] for _ in range(self.threads)])
-
     def cut(self) -> None:
         """End a section. Each becomes a routine of its own, over the same tensors."""
-        self.catch_up()
         self._sections.append([Stage(shares=self._opening)] * any(self._opening) + self._stages)
         self._start_section()
 
@@ -138,13 +92,14 @@ class Program:
         self.cut()
         stages = [stage for section in self._sections for stage in section]
         uses = Counter(tensor for stage in stages for tensor in stage.tensors())
-        for tensor, count in uses.items():
-            if count > 1 or self.keep:
-                tensor.data = zeros(self.batch, tensor.stride)
+        for stage in stages:
+            for tensor in stage.tensors():
+                if (uses[tensor] > 1 or stage.shares or self.keep) and not hasattr(tensor, "data"):
+                    tensor.data = zeros(self.batch, tensor.stride)
         routines = []
         for section in self._sections:
             owned: list[Any] = []
-            plan = [self._link(stage, owned) for stage in section]
+            plan = [linker.link(stage, self.batch, self.threads, owned) for stage in section]
             streams = [stream for stream in self._streams if any(stream is thing for thing in owned)]
             cycles = sum(stage.cycles for stage in section)
             routines.append(Routine(plan, self._cells[: len(self._streams)], streams, cycles, owned))
@@ -159,100 +114,3 @@ class Program:
         self._stages: list[Stage] = []
         self._loads = [0.0] * self.threads
         self._opening: list[list[Call]] = [[] for _ in range(self.threads)]
-        self._closing = Stage(shares=[[] for _ in range(self.threads)])
-
-    def _link(self, stage: Stage, owned: list[Any]) -> list[Array | None]:
-        """The words of each thread's share."""
-        tensors = stage.tensors()
-        if stage.shares:
-            for tensor in tensors:
-                if not hasattr(tensor, "data"):
-                    tensor.data = zeros(self.batch, tensor.stride)
-            linker = _Linker(self.batch, {}, owned)
-            return [
-                _write((linker.forms(share), [(0, thread, self.batch)])) if share or not thread else None
-                for thread, share in enumerate(stage.shares)
-            ]
-
-        floats = sum(tensor.stride for tensor in tensors)
-        stage.cycles += self.batch * floats / LANES
-        threads = min(self.threads, self.batch) if stage.cycles > WORTH_SHARING else 1
-        most = -(-self.batch // threads)
-        # Weights too large for the cache are fetched again for each block, so they call for larger blocks.
-        fitting = max(CACHED_FLOATS, 3 * stage.weights if stage.weights > CACHED_FLOATS else 0) // max(
-            floats, 1
-        )
-        blocks = -(-most // max(1, min(fitting, stage.largest_block)))
-        block = -(-most // blocks)
-        # A tensor that lives within one stage needs room for only a block of samples on each thread.
-        scratch = {t: zeros(threads, block * t.stride) for t in tensors if not hasattr(t, "data")}
-        preamble, calls, ending = map(
-            _Linker(block, scratch, owned).forms, (stage.preamble, stage.calls, stage.ending)
-        )
-        shares: list[Array | None] = []
-        for thread in range(threads):
-            start, stop = (-(-self.batch * t // threads) for t in (thread, thread + 1))
-            own, once = (
-                [(i, thread, min(block, stop - i)) for i in range(start, stop, block)],
-                [(0, thread, 0)],
-            )
-            shares.append(_write((preamble, once), (calls, own), (ending, once)))
-        return shares
-
-
-@dataclass
-class _Linker:
-    """Turns calls into rows of `Word` coefficients, and notes in `owned` all that they point at."""
-
-    block: int
-    scratch: dict[Tensor, Array]
-    owned: list[Any]
-
-    def forms(self, calls: list[Call]) -> Array:
-        rows: list[tuple[int, ...]] = []
-        for kernel, arguments in calls:
-            words = [word for argument in arguments for word in self._spell(argument)]
-            rows += (kernel.address, 0, 0, 0), (len(words) + 2, 0, 0, 0)
-            for word, is_float in zip(words, kernel.takes_float, strict=True):
-                rows.append(self._form(struct.unpack("q", struct.pack("d", word))[0] if is_float else word))
-            self.owned.append(kernel)
-        return np.array(rows, np.int64).reshape(-1, 4)
-
-    def _spell(self, argument: Any) -> list[Any]:
-        if isinstance(argument, View):
-            return [argument.data, *self._table(argument.rows), *self._table(argument.columns)]
-        return list(argument) if type(argument) is tuple else [argument]
-
-    def _table(self, table: Array | Repeated | Counted) -> tuple[Array | Word, int | Word]:
-        if isinstance(table, Counted):
-            return table.table, COUNTED
-        if not isinstance(table, Repeated):
-            return np.ascontiguousarray(table, np.int32), len(table)
-        check_size(self.block * len(table.offsets))
-        starts = np.arange(self.block, dtype=np.int32) * np.int32(table.stride)
-        return np.add.outer(starts, table.offsets, dtype=np.int32), Word(samples=len(table.offsets))
-
-    def _form(self, word: Any) -> tuple[int, ...]:
-        if isinstance(word, int):
-            return word, 0, 0, 0
-        if isinstance(word, Tensor) and word in self.scratch:
-            data = self.scratch[word]
-            self.owned.append(data)
-            return data.ctypes.data, 0, data.strides[0], 0
-        self.owned.append(word)
-        if isinstance(word, Tensor):
-            return word.data.ctypes.data, word.data.strides[0], 0, 0
-        if isinstance(word, Word):
-            return word[:4]
-        return (word.cells if isinstance(word, Stream) else word).ctypes.data, 0, 0, 0
-
-
-def _write(*parts: tuple[Array, list[tuple[int, int, int]]]) -> Array:
-    """Each part's calls for each of its blocks, given as (first sample, thread, samples). A zero closes them."""
-    words = [np.array([(1, *block) for block in blocks], np.int64) @ forms.T for forms, blocks in parts]
-    return np.concatenate([*words, [0]], axis=None)
-
-
-def _flatten(arguments: tuple[Any, ...]) -> Iterator[Any]:
-    for argument in arguments:
-        yield from argument if isinstance(argument, tuple) else (argument,)

@@ -11,11 +11,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cifre.engine.host import LANES, REGISTERS
-from cifre.engine.vectors import BITS, I64, VECTOR, broadcast, call_llvm, vector_at
+from cifre.engine.vectors import BITS, I64, VECTOR, broadcast, call_llvm, intrinsic, vector_at
 
 TALLEST = (0, 8, 6, 6, 6) if REGISTERS == 32 else (0, 8, 6, 4)
 """The most rows that a tile of each width, in vectors, can have without spilling registers."""

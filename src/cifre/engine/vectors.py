@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from cifre.engine.host import LANES
 
@@ -24,6 +24,9 @@ ByteStream = Annotated[Any, types.CPointer(types.CPointer(types.uint8))]
 FloatStream = Annotated[Any, types.CPointer(types.CPointer(types.float32))]
 WordStream = Annotated[Any, types.CPointer(types.CPointer(types.int64))]
 Vector = Any
+
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+"""Kernels call an intrinsic without its first parameter, which Numba's own annotations overlook."""
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 VECTOR, BITS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(I32, LANES)

@@ -15,7 +15,7 @@ from cifre.nn.tasks import Task
 
 
 class Ensemble:
-    """Takes the `mean` of its members' outputs, or lets them `vote` for a class with the mean breaking ties."""
+    """Takes the `mean` of its members' outputs, or lets them `vote`, with the mean breaking ties."""
 
     def __init__(self, members: Iterable[Network], rule: str = "mean") -> None:
         self.members, self.rule = list(members), choice("rule", rule, ("mean", "vote"))

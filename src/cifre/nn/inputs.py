@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cifre.engine.memory import Array
 from cifre.errors import DataError
+from cifre.nn.passes import Shape
 
 BRIGHTEST_PIXEL = 2
 """Floats above this are not pixels from 0 to 1 with some noise on them, but pixels that were never scaled."""
@@ -75,9 +76,9 @@ class Inputs:
         raise DataError(f"expected x of shape (samples, {wanted}), not {shape}{hint}")
 
 
-def volume(shape: tuple[int, ...]) -> tuple[int, ...]:
+def volume(shape: tuple[int, ...]) -> Shape:
     """A sample's shape as (height, width, channels). The columns of a table are one pixel's channels."""
-    return (1, 1, math.prod(shape)) if len(shape) <= 1 else (*shape, 1) if len(shape) == 2 else shape
+    return (1, 1, math.prod(shape)) if len(shape) <= 1 else (shape[0], shape[1], math.prod(shape[2:]))
 
 
 def numbers(values: ArrayLike, name: str) -> Array:

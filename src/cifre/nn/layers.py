@@ -60,7 +60,7 @@ class Weighted(Layer):
 
 @dataclass
 class Dense(Weighted):
-    """Every unit sees the whole input. `weights` is (inputs, units), pictures flattened with channels last."""
+    """Every unit sees the whole input. `weights` is (inputs, units); pictures flatten channels last."""
 
     units: int
     _: KW_ONLY
@@ -88,10 +88,8 @@ class Conv(Weighted):
     init: str = "scaled"
 
     def __post_init__(self) -> None:
-        self.filters, self.init = (
-            whole("filters", self.filters, most=MOST_UNITS),
-            choice("init", self.init, STARTS),
-        )
+        self.filters = whole("filters", self.filters, most=MOST_UNITS)
+        self.init = choice("init", self.init, STARTS)
         self._window = Window(
             pair("kernel", self.kernel), pair("stride", self.stride), pair("padding", self.padding, 0)
         )
@@ -152,7 +150,10 @@ class Dropout(Layer):
 
 @dataclass
 class BatchNorm(Layer):
-    """y = gamma (x - mean) / deviation + beta for each channel, by the batch in training and later by habit."""
+    """y = gamma (x - mean) / deviation + beta for each channel.
+
+    Training uses the batch's own statistics, and prediction their running averages.
+    """
 
     momentum: float = 0.1
 

@@ -102,7 +102,7 @@ class CTC(Loss):
 
 @dataclass
 class Cost(Loss):
-    """Your own cost: `function(a, y)` and its `derivative(a, y)` by a, in NumPy, on (samples, outputs) arrays.
+    """Your own cost: `function(a, y)` and its `derivative(a, y)` by a, on (samples, outputs) arrays.
 
     What `function` returns is added up, so it may give a value for each output or for each sample.
     """

@@ -37,9 +37,8 @@ class Loop:
         self._run(FORWARD)
         self._done = FORWARD
         outputs = np.array(self._plan.output.values())
-        return (
-            network.task if outputs.shape[1:3] == (1, 1) or None in network.input_shape else Values()
-        ).present(outputs)
+        are_maps = outputs.shape[1:3] != (1, 1) and None not in network.input_shape
+        return (Values() if are_maps else network.task).present(outputs)
 
     def loss(self, y: Any) -> float:
         """The mean cost of the last `forward` against the right answers."""
@@ -76,7 +75,7 @@ class Loop:
     def errors(self) -> list[Array | None]:
         """The gradient of the mean cost by each layer's output, in the last `backward`.
 
-        It is None where learning has no use for it: below the first weights, and at the loss's own output unit.
+        It is None where learning has no use for it: below the first weights, and at the loss's own unit.
         """
         tensors = self._after(BACKWARD, "backward").p.errors
         return [_read(tensors[id(layer)]) if id(layer) in tensors else None for layer in self.network.layers]

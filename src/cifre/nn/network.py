@@ -30,6 +30,7 @@ from cifre.nn.trainer import Trainer
 MOST_LAYERS = 1000
 TRIAL_WIDTH = 256
 """What a network for pictures of any width is built on when no width is given."""
+UNBUILT = "this network has no weights yet: call fit or build first"
 
 
 class Network:
@@ -66,6 +67,7 @@ class Network:
         self._inputs: Inputs | None = None
         self._task: Task | None = None
         self._predictor: Predictor | None = None
+        self._output_shapes: dict[tuple[int, ...], Shape] = {}
         if isinstance(self.loss, CTC):
             self._task = Texts(self.loss.alphabet)
         elif classes is not None:
@@ -114,7 +116,7 @@ class Network:
         """The last layer's activations: (samples, outputs), or (samples, steps, outputs) under CTC."""
         predictor = self.predictor
         if type(x) is np.ndarray:
-            if single := vars(predictor.plans).get((x.shape, x.dtype)):
+            if single := predictor.own.singles.get((x.shape, x.dtype)):
                 return single.run(x)
             if x.shape[:1] == (1,) and x.dtype in (np.uint8, np.float32) and not self.inputs.scaling:
                 return predictor.single(x, self.task.present).run(x)
@@ -151,7 +153,7 @@ class Network:
             )
         if self._task:
             _check_fit(self._task, output.shape)
-        self._output_shape, self._output_shapes = output.shape, {volume(sizes): output.shape}
+        self._output_shapes = {volume(sizes): output.shape}
         self._inputs, self._predictor = Inputs((sizes[0], None, *sizes[2:]) if any_width else sizes), None
         return self
 
@@ -223,7 +225,8 @@ class Network:
     @property
     def classes(self) -> Array | None:
         """The label that each output stands for; None for regression and texts."""
-        return self._task.names if isinstance(self._task, Classes) else None
+        task = self.task if self._inputs else self._task
+        return task.names if isinstance(task, Classes) else None
 
     @property
     def input_shape(self) -> tuple[int | None, ...]:
@@ -236,12 +239,12 @@ class Network:
 
     @property
     def output_channels(self) -> int:
-        return self.inputs and self._output_shape[2]
+        return self._built_output[2]
 
     @property
     def inputs(self) -> Inputs:
         if self._inputs is None:
-            raise SettingError("this network has no weights yet: call fit or build first")
+            raise SettingError(UNBUILT)
         return self._inputs
 
     @property
@@ -249,7 +252,7 @@ class Network:
         """Until it has seen answers, a network goes by its outputs alone."""
         if self._task is None:
             names = np.arange(max(self.output_channels, 2))
-            classifies = self.squashes and self._output_shape[:2] == (1, 1)
+            classifies = self.squashes and self._built_output[:2] == (1, 1)
             return Classes(names, self.loss.smoothing) if classifies else Values()
         return self._task
 
@@ -263,6 +266,12 @@ class Network:
         if predictor is None or predictor.is_stale():
             predictor = self._predictor = Predictor(self.layers, self.loss, self.inputs)
         return predictor
+
+    @property
+    def _built_output(self) -> Shape:
+        if not self._output_shapes:
+            raise SettingError(UNBUILT)
+        return next(iter(self._output_shapes.values()))
 
     def _find_task(self, y: Any, output: Shape) -> Task:
         labels, squashed = as_labels(y), self.squashes

@@ -47,7 +47,7 @@ class Learning:
 
 @dataclass
 class Pass:
-    """One trip through the layers, emitted into `program`. With `rng`, each layer is built as it is reached."""
+    """One trip through the layers, emitted into `program`. With `rng`, it builds each on the way."""
 
     program: Program
     learning: Learning | None = None

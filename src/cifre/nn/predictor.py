@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 from cifre.engine.arguments import before_block, per_sample, private
 from cifre.engine.kernels import samples
 from cifre.engine.memory import LINE, Array, Tensor, Weights, zeros
-from cifre.engine.program import CACHED_FLOATS, Program
+from cifre.engine.program import Program
+from cifre.engine.stages import CACHED_FLOATS
 from cifre.nn.feeds import Feed, Scorer
 from cifre.nn.inputs import BRIGHTEST_PIXEL, Inputs
 from cifre.nn.layers import BatchNorm, Conv
@@ -20,6 +21,7 @@ from cifre.nn.rewrites import fold_batch_norm, pool_first
 from cifre.nn.tasks import Targets
 
 T = TypeVar("T")
+Key = tuple[Any, ...]
 
 LARGEST_BLOCK = 128
 """Samples for one thread in one step. More would gain nothing."""
@@ -27,8 +29,16 @@ PLANS_KEPT = 64
 """For each calling thread: pictures of many widths each need their own."""
 
 
+class _Plans(threading.local):
+    """A plan has its own memory, so each calling thread needs its own plans."""
+
+    def __init__(self) -> None:
+        self.batches: dict[Key, Plan] = {}
+        self.singles: dict[Key, Single] = {}
+
+
 class Predictor:
-    """Holds the layers in their quickest form, and each calling thread's own plans."""
+    """Holds the layers in their quickest form, and the plans that run them."""
 
     def __init__(self, layers: Sequence[Layer], loss: Loss, inputs: Inputs) -> None:
         self.layers, self.loss, self.inputs = pool_first(fold_batch_norm(layers)), loss, inputs
@@ -38,7 +48,7 @@ class Predictor:
         self._watched = [parameter for layer in every for parameter in layer.parameters.values()] * copies
         self._versions = [parameter.version for parameter in self._watched]
         self._measures: dict[Shape, tuple[Shape, int]] = {}
-        self.plans = threading.local()
+        self.own = _Plans()
 
     def is_stale(self) -> bool:
         return bool(self._watched) and self._versions != [parameter.version for parameter in self._watched]
@@ -62,17 +72,10 @@ class Predictor:
         """Set up the short way for batches of one that are shaped like `x`."""
         samples = self.inputs.prepare(x)
         plan = Plan(self, samples.shape[1:], x.dtype, 1, 1, None)
-        return self._remember((x.shape, x.dtype), Single(plan, x.shape, x.dtype, present))
+        return _remember(self.own.singles, (x.shape, x.dtype), Single(plan, x.shape, x.dtype, present))
 
     def _plan(self, *key: Any) -> "Plan":
-        return vars(self.plans).get(key) or self._remember(key, Plan(self, *key))
-
-    def _remember(self, key: tuple[Any, ...], plan: T) -> T:
-        plans = vars(self.plans)
-        if len(plans) >= PLANS_KEPT:
-            del plans[next(iter(plans))]  # the oldest
-        plans[key] = plan  # type: ignore[index]
-        return plan
+        return self.own.batches.get(key) or _remember(self.own.batches, key, Plan(self, *key))
 
     def _measure(self, shape: Shape) -> tuple[Shape, int]:
         """The output's shape, and how many samples a thread should take at a time."""
@@ -96,11 +99,8 @@ class Plan:
         threads: int,
         target: Shape | None,
     ) -> None:
-        program, layers, loss = (
-            Program(batch, threads, derived=predictor.derived),
-            predictor.layers,
-            predictor.loss,
-        )
+        program = Program(batch, threads, derived=predictor.derived)
+        layers, loss = predictor.layers, predictor.loss
         self.batch, self.inputs, self.feed = batch, predictor.inputs, Feed(program, shape, dtype)
         x, p = self.feed.tensor, Pass(program)
         self.peaks: list[memoryview] = []
@@ -136,16 +136,13 @@ class Plan:
 
 
 class Single:
-    """One sample takes so little work that checks and pointers would cost more: copy it in and out instead."""
+    """One sample is so little work that checks and pointers would cost more than copying it in and out."""
 
     def __init__(
         self, plan: Plan, shape: tuple[int, ...], dtype: DTypeLike, present: Callable[[Array], Array]
     ) -> None:
-        self.plan, self.x, outputs = (
-            plan,
-            np.zeros(shape, dtype),
-            np.zeros((1, *plan.output_shape), np.float32),
-        )
+        self.plan, self.x = plan, np.zeros(shape, dtype)
+        outputs = np.zeros((1, *plan.output_shape), np.float32)
         plan.feed.source.hold(self.x)
         plan.feed.order.hold(np.zeros(1, np.int64))
         plan.results.hold(outputs)
@@ -157,6 +154,13 @@ class Single:
         if self.plan.peaks:
             self.plan.check(x)
         return self.outputs.copy()
+
+
+def _remember(plans: dict[Key, T], key: Key, plan: T) -> T:
+    if len(plans) >= PLANS_KEPT:
+        del plans[next(iter(plans))]  # the oldest
+    plans[key] = plan
+    return plan
 
 
 def _portions(count: int, batch: int) -> Iterator[tuple[int, int, int]]:

@@ -11,7 +11,8 @@ from cifre.engine.gradients import Gradients
 from cifre.engine.host import LANES
 from cifre.engine.kernels import updates
 from cifre.engine.memory import Array, Weights, zeros
-from cifre.engine.program import WORTH_SHARING, Call, Program
+from cifre.engine.program import Program
+from cifre.engine.stages import WORTH_SHARING, Call
 from cifre.nn.augmentation import Augment
 from cifre.nn.feeds import Feed, Scorer
 from cifre.nn.optimizers import Optimizer
@@ -42,13 +43,13 @@ class Method:
 
 
 class Stepper(Protocol):
-    """Takes steps on some device. Its state has an array for each slot and parameter, named `slot/parameter`."""
+    """Takes steps on some device. Its state is arrays with names of the form `slot/parameter`."""
 
     def prepare(self, x: Array, batch: int) -> object:
         """Do whatever compiling such batches need."""
 
     def run(self, x: Array, targets: Targets, order: Array, rates: Array, clock: int) -> float:
-        """Take a step on the samples in each row of `order`, counting from `clock`; return their total cost."""
+        """Step on the samples in each row of `order`, counting from `clock`; return their total cost."""
 
     def publish(self) -> None:
         """Bring the network's parameters up to date."""
@@ -66,7 +67,7 @@ class EngineStepper:
         self.method, self.threads, self.inspect = method, threads, inspect
         self.parameters = method.network.parameters
         self.buffers: dict[Weights, Array] = {}
-        self.slots = {
+        self.slots: dict[Weights, dict[str, Array]] = {
             p: {slot: zeros(p.data.size) for slot in method.slots} for p in self.parameters.values()
         }
         self._plan = functools.lru_cache(PLANS_KEPT)(functools.partial(Plan, self))
@@ -130,7 +131,6 @@ class Plan:
         self.scorer = Scorer(program, network.loss, z, self.output, network.task.target_shape(z.shape))
         pause()
         backward(self.scorer.delta)
-        program.catch_up()
         pause()
         self._finish(gradients, method.average, consume=not stepper.inspect)
         self.routines = program.link()
@@ -141,22 +141,24 @@ class Plan:
 
     def _finish(self, gradients: Gradients, average: float, consume: bool) -> None:
         """Update the weights whose gradients have waited for the whole batch, and move the averages."""
-        program = self.program
+        shares: list[list[Call]] = [[] for _ in range(self.program.threads)]
+        cycles = 0.0
         for weights, slots in self._slots.items():
-            vectors = weights.data.size // LANES
-            threads = program.threads if UPDATE_CYCLES * vectors > WORTH_SHARING / 4 else 1
-            for thread in range(threads):
+            vectors, waits = weights.data.size // LANES, weights in gradients.waiting
+            cycles += UPDATE_CYCLES * vectors * (waits + bool(average) / 4)
+            threads = len(shares) if UPDATE_CYCLES * vectors > WORTH_SHARING / 4 else 1
+            for thread, share in enumerate(shares[:threads]):
                 part = slice(*(vectors * t // threads * LANES for t in (thread, thread + 1)))
-                w, cycles = weights.data[part], UPDATE_CYCLES * vectors / threads
-                if weights in gradients.waiting:
+                if waits:
                     # The manual loop may add up batches of several sizes, which use different rows.
-                    copies = gradients.buffers[weights][
-                        : gradients.waiting[weights] if consume else None, part
-                    ]
-                    program.last(thread, self._update(weights, part, copies, consume), cycles)
+                    rows = gradients.waiting[weights] if consume else None
+                    share.append(
+                        self._update(weights, part, gradients.buffers[weights][:rows, part], consume)
+                    )
                 if average:
-                    arguments = w.size, w, slots["average"][part], self.clock, average
-                    program.last(thread, Call(updates.average, arguments), cycles / 4)
+                    w, mean = weights.data[part], slots["average"][part]
+                    share.append(Call(updates.average, (w.size, w, mean, self.clock, average)))
+        self.program.together(shares, cycles)
 
     def _update(self, weights: Weights, part: slice, gradient: Array, consume: bool = False) -> Call:
         """The optimiser's step on a part of the weights, by a gradient or the sum of several rows of one."""

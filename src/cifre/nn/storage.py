@@ -12,6 +12,7 @@ from cifre.nn import tensorfiles
 from cifre.nn.catalogue import LOSSES, create_layers, describe_layers
 from cifre.nn.ensemble import Ensemble, Model
 from cifre.nn.inputs import Scaling
+from cifre.nn.losses import CTC
 from cifre.nn.network import Network
 from cifre.nn.nielsen import is_json, load_nielsen
 from cifre.nn.settings import create, describe
@@ -71,7 +72,7 @@ def _describe(network: Network) -> dict[str, Any]:
             "pixels": inputs.pixels,
             "scaling": _describe_scaling(inputs.scaling),
         },
-        "classes": task.names.tolist() if hasattr(task, "names") else None,
+        "classes": None if network.classes is None else network.classes.tolist(),
         "output_scaling": _describe_scaling(task.scaling) if isinstance(task, Values) else None,
         "seed": network.seed,
         "notes": network.notes,
@@ -86,14 +87,14 @@ def _create(table: dict[str, Any]) -> Network:
     channels = inputs.shape[-1] if len(inputs.shape) != 2 else 1
     inputs.pixels = bool(table["input"]["pixels"])
     inputs.scaling = _create_scaling(table["input"]["scaling"], channels)
-    if network.classes is None and not hasattr(loss, "alphabet"):
+    if table["classes"] is None and not isinstance(loss, CTC):
         network.task = Values(_create_scaling(table["output_scaling"], network.output_channels))
     network.notes = dict(table["notes"])
     return network
 
 
 def _describe_scaling(scaling: Scaling | None) -> dict[str, list[float]] | None:
-    return scaling and {"mean": scaling.mean.tolist(), "spread": scaling.spread.tolist()}
+    return {"mean": scaling.mean.tolist(), "spread": scaling.spread.tolist()} if scaling else None
 
 
 def _create_scaling(table: dict[str, Any] | None, columns: int | None) -> Scaling | None:

@@ -26,7 +26,7 @@ def write(path: StrPath, kind: str, description: dict[str, Any], arrays: dict[st
 
 @contextlib.contextmanager
 def read(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
-    """Yields the description and the arrays. Whatever proves wrong with them inside becomes a `ModelError`."""
+    """Yields the description and the arrays. What proves wrong with them inside becomes a `ModelError`."""
     if not Path(path).is_file():
         raise ModelError(f"there is no {kind} file at {path}")
     if Path(path).stat().st_size > LARGEST_FILE:

@@ -106,7 +106,7 @@ def _may_skip_to(spelling: Floats, state: int) -> bool:
 
 @inline
 def _sweep_forward(a: Floats, steps: int, pitch: int, spelling: Floats, lattice: Doubles) -> float:
-    """Fill `lattice[t + 1]` with each state's share of the paths so far; return the spelling's log probability."""
+    """Fill `lattice[t + 1]` with each state's share of the paths so far; return the log probability."""
     states, log_scale = 2 * int(spelling[0]) + 1, 0.0
     for s in range(states):
         lattice[s] = s == 0
@@ -129,7 +129,7 @@ def _sweep_forward(a: Floats, steps: int, pitch: int, spelling: Floats, lattice:
 def _sweep_backward(
     a: Floats, steps: int, pitch: int, spelling: Floats, lattice: Doubles, weight: float, posterior: Doubles
 ) -> None:
-    """Walk back from the end, handing each state's probability to its predecessors by their forward shares."""
+    """Walk back, handing each state's probability to its predecessors by their forward shares."""
     states = 2 * int(spelling[0]) + 1
     visits = lattice + steps * states
     for t in range(steps - 1, -1, -1):

@@ -52,10 +52,8 @@ def product(
     decay: float,
 ) -> None:
     """c = keep * c + gain * (a @ b + bias + decay * c), where b is one tile wide."""
-    height, width = (
-        a.rows[-1] if a.height == COUNTED else a.height,
-        a.columns[-1] if a.width == COUNTED else a.width,
-    )
+    height = a.rows[-1] if a.height == COUNTED else a.height
+    width = a.columns[-1] if a.width == COUNTED else a.width
     a = Matrix(a.data, a.rows, height, a.columns, width)
     tiles = max(1, -(-a.height // TALLEST[b.width // LANES]))
     short, taller = divmod(a.height, tiles)  # even heights: a lone last row would run at a quarter speed

@@ -27,11 +27,11 @@ from cifre.engine.vectors import (
 
 
 class Picks(NamedTuple):
-    """Which rows of the source the `count` samples of a block are."""
+    """Which rows of the source the `samples` of a block are."""
 
     order: WordStream
     first: int
-    count: int
+    samples: int
 
 
 @kernel
@@ -39,10 +39,10 @@ def fetch_bytes(picks: Picks, size: int, source: ByteStream, target: Floats, str
     """Scale bytes to 0..1 as they are copied."""
     order = picks.order[0] + picks.first
     whole = size // LANES * LANES
-    for sample in range(picks.count):
+    for sample in range(picks.samples):
         for i in range(0, size, 64):  # shuffled rows come from main memory: ask for them all at once
             prefetch(source[0] + (order[sample] * size + i))
-    for sample in range(picks.count):
+    for sample in range(picks.samples):
         x, y = source[0] + order[sample] * size, target + sample * stride
         for i in range(0, whole, LANES):
             store(y, i, load_bytes(x, i) * (1 / 255))
@@ -53,7 +53,7 @@ def fetch_bytes(picks: Picks, size: int, source: ByteStream, target: Floats, str
 @kernel
 def fetch_floats(picks: Picks, size: int, source: FloatStream, target: Floats, stride: int) -> None:
     order, whole = picks.order[0] + picks.first, size // LANES * LANES
-    for sample in range(picks.count):
+    for sample in range(picks.samples):
         x, y = source[0] + order[sample] * size, target + sample * stride
         for i in range(0, whole, LANES):
             store(y, i, load(x, i))

@@ -10,7 +10,8 @@ from cifre.engine.linear.base import SPARSE_SAMPLES, Linear
 from cifre.engine.linear.by_columns import ByColumns
 from cifre.engine.linear.by_samples import BySamples
 from cifre.engine.memory import Tensor, Weights
-from cifre.engine.program import CACHED_FLOATS, Program
+from cifre.engine.program import Program
+from cifre.engine.stages import CACHED_FLOATS
 from cifre.engine.windows import Window
 
 

@@ -8,11 +8,12 @@ from cifre.engine.host import LANES
 from cifre.engine.kernels import matrices
 from cifre.engine.linear import products
 from cifre.engine.memory import Table, Tensor, Weights, grid, padded, zeros
-from cifre.engine.program import Call, Program
+from cifre.engine.program import Program
+from cifre.engine.stages import Call
 from cifre.engine.windows import Gradient, Window, pad
 
 SPARSE_SAMPLES, SPARSE_INPUTS = 18, 128
-"""With more samples, few inputs are zero in all of them; with fewer inputs, looking costs more than it saves."""
+"""With more samples, few inputs are zero in all of them; with fewer inputs, the search does not pay."""
 
 
 class Linear:
@@ -44,7 +45,7 @@ class Linear:
         return rows.ravel()
 
     def _without_zeros(self, wanted: bool) -> tuple[list[Call], View, View]:
-        """A call that finds the inputs which are not zero in all of a block, and the patches and w for just those."""
+        """A call that lists the inputs not zero in all of a block, and the patches and w for just those."""
         x, w = self.framed, self.w
         narrow = w.width <= 2 * LANES and self.program.batch > 1  # its product is as quick as the search
         if not wanted or narrow or w.height < SPARSE_INPUTS:

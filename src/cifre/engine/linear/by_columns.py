@@ -9,8 +9,10 @@ from cifre.engine.kernels import matrices
 from cifre.engine.linear.base import SPARSE_SAMPLES, Linear, rows_of
 from cifre.engine.linear.products import add_product, add_rows, multiply
 from cifre.engine.memory import Array, Tensor, Weights, padded, zeros
-from cifre.engine.program import WORTH_SHARING, Call
+from cifre.engine.stages import WORTH_SHARING, Call
 from cifre.engine.windows import Gradient, add, crop, dense
+
+Calls = list[Call]
 
 DOT_BATCH = 2
 """Up to this, dot products beat a tile that has a lane for each sample."""
@@ -33,42 +35,36 @@ class ByColumns(Linear):
     def backward(self, dz: Gradient, gradients: Gradients) -> Tensor | None:
         """A panel is used for da and then updated in one visit, while it is in the cache."""
         program, errors = self.program, rows_of(dense(dz))
-        shares, parts = [], []
-        for own in self.owned:
-            spare = zeros(self.w.height * self.w.pitch)
-            uses, closing = (
-                self._input_gradient(errors, own, parts) if self.a.needs_gradient else ([[]] * len(own), [])
-            )
-            updates = [self._weight_gradient(errors, panel, gradients, spare) for panel in own]
-            shares.append(
-                [call for use, update in zip(uses, updates, strict=True) for call in use + update] + closing
-            )
+        parts = [self.framed.like() for _ in self.owned]  # of da, one from each thread
+        shares = []
+        for panels, da in zip(self.owned, parts, strict=True):
+            uses, closing = self._input_gradient(errors, panels, da)
+            spare, share = zeros(self.w.height * self.w.pitch), []
+            for panel, use in zip(panels, uses, strict=True):
+                share += use + self._weight_gradient(errors, panel, gradients, spare)
+            shares.append(share + closing)
         program.together(shares, 2 * self.cycles)
-        if not parts:
+        if not self.a.needs_gradient:
             return None
-        return crop(
-            program, functools.reduce(functools.partial(add, program), parts), self.a, self.window.padding
-        )
+        whole = functools.reduce(functools.partial(add, program), parts)
+        return crop(program, whole, self.a, self.window.padding)
 
-    def _weight_gradient(self, errors: View, panel: slice, gradients: Gradients, spare: Array) -> list[Call]:
+    def _weight_gradient(self, errors: View, panel: slice, gradients: Gradients, spare: Array) -> Calls:
         patches, sink = self.patches, gradients.whole(self.w, panel, spare)
         if sink.keep == 1 and not sink.decay:  # then a row whose inputs are all zero stays as it is
             patches, sink = self.live_patches, sink._replace(view=sink.view._replace(rows=self.live_w.rows))
         biases = gradients.whole(self.b, panel, zeros(self.w.pitch))
         return add_product(patches.T, errors, sink, [panel]) + add_rows(errors, biases, [panel])
 
-    def _input_gradient(
-        self, errors: View, panels: list[slice], parts: list[Tensor]
-    ) -> tuple[list[list[Call]], list[Call]]:
-        """Add a tensor to `parts`; return the calls that add each panel's part of da to it, and closing ones."""
-        w, batch, channels, da = view(self.w), self.program.batch, self.a.channels, self.framed.like()
-        parts.append(da)
+    def _input_gradient(self, errors: View, panels: list[slice], da: Tensor) -> tuple[list[Calls], Calls]:
+        """For each panel the calls that add its part to `da`, and then those that finish it."""
+        w, batch, channels = view(self.w), self.program.batch, self.a.channels
+        if not self.a.needs_gradient:
+            return [[] for _ in panels], []
         if batch <= DOT_BATCH:
             target = self.window.over(da, self.places, channels)
-            return [
-                [Call(matrices.dot_rows, (errors.only(p), w.only(p), target, i > 0))]
-                for i, p in enumerate(panels)
-            ], []
+            dots = [(errors.only(panel), w.only(panel), target, i > 0) for i, panel in enumerate(panels)]
+            return [[Call(matrices.dot_rows, arguments)] for arguments in dots], []
 
         # da.T = w @ dz.T, because the batch is cheaper to transpose than the weights.
         term, calls = Weights(self.w.height, batch), []
@@ -78,6 +74,5 @@ class ByColumns(Linear):
             products = multiply(w.only(units), flipped, view(term), term.panels, add=i > 0)
             calls.append([Call(matrices.transpose, (errors.only(panel), flipped, False)), *products])
         source = view(term)._replace(rows=self._padded_rows(term))
-        return calls, [
-            Call(matrices.transpose, (source, self.window.over(da, self.places, padded(channels)), False))
-        ]
+        target = self.window.over(da, self.places, padded(channels))
+        return calls, [Call(matrices.transpose, (source, target, False))]

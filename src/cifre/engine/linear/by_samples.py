@@ -1,4 +1,4 @@
-"""Each thread takes its own samples through all of the weights, and adds up its own copy of their gradient."""
+"""Each thread takes its own samples through all the weights, and adds up its own copy of their gradient."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from cifre.engine.kernels import matrices, pooling, units
 from cifre.engine.linear.base import Linear, rows_of
 from cifre.engine.linear.products import add_product, add_rows, multiply
 from cifre.engine.memory import Tensor, Weights, grid, padded, zeros
-from cifre.engine.program import CACHED_FLOATS
+from cifre.engine.stages import CACHED_FLOATS
 from cifre.engine.windows import Gradient, PooledGradient, crop, dense
 
 SPARSE_BLOCK = 6
@@ -21,7 +21,7 @@ RUN_FLOATS = 5000
 class BySamples(Linear):
     def _forward(self) -> None:
         self._pad()
-        # Small blocks let the blank parts of pictures be skipped, and cost nothing while w stays in the cache.
+        # Small blocks let the blank parts of pictures be skipped, and cost nothing while w is cached.
         sparse = self.places == (1, 1) and self.a.is_input and self.w.data.size <= CACHED_FLOATS
         listing, patches, w = self._without_zeros(sparse and self.program.derived is not None)
         if listing:
@@ -77,9 +77,8 @@ class BySamples(Linear):
         return crop(program, da, a, self.window.padding)
 
     def _transposed(self, layout: View, size: int) -> View:
-        """w.T in that layout. Each thread makes its own, which is quicker than fetching half from another core."""
+        """w.T in that layout. Each thread makes its own, sooner than fetch half from another core."""
         flipped = layout._replace(data=private(zeros(self.program.threads, size)))
-        self.program.prepare(
-            matrices.transpose, view(self.w)._replace(rows=self._padded_rows(self.w)), flipped, False
-        )
+        source = view(self.w)._replace(rows=self._padded_rows(self.w))
+        self.program.prepare(matrices.transpose, source, flipped, False)
         return flipped

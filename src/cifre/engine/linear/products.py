@@ -11,7 +11,7 @@ from cifre.engine.host import LANES
 from cifre.engine.kernels import matrices
 from cifre.engine.kernels.matrices import Batch
 from cifre.engine.memory import Array, Weights, zeros
-from cifre.engine.program import Call
+from cifre.engine.stages import Call
 from cifre.engine.tiles import WIDEST
 
 SINGLE = Batch(1, 0, 0, 0)

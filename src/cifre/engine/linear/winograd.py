@@ -9,7 +9,8 @@ from cifre.engine.linear import products
 from cifre.engine.linear.base import Linear
 from cifre.engine.linear.products import Batch, add_product, add_rows, multiply
 from cifre.engine.memory import LINE, Array, Tensor, Weights, grid, padded, zeros
-from cifre.engine.program import Call, Program
+from cifre.engine.program import Program
+from cifre.engine.stages import Call
 from cifre.engine.windows import Gradient, Pair, Window, crop, dense, pad
 
 CELLS = 36
@@ -64,12 +65,8 @@ class Winograd(Linear):
         batch = Batch(CELLS, v.step, dm.step, a.channels * u.pitch)
         factors = v.by_channel(a.channels).T, dm.by_channel(padded(w.width))
         self._each(add_product(*factors, Sink(view(u, du)), u.panels, batch), self.cycles, u.data.size)
-        program.conclude(
-            winograd.add_weight_gradients,
-            _by_tap(u, CELLS, du),
-            _by_tap(w, 9, gradients.partial(w).view.data),
-            w.pitch,
-        )
+        dw = gradients.partial(w).view.data
+        program.conclude(winograd.add_weight_gradients, _by_tap(u, CELLS, du), _by_tap(w, 9, dw), w.pitch)
         if not a.needs_gradient:
             return None
 
@@ -88,10 +85,8 @@ class Winograd(Linear):
         self._each(calls, self.cycles, u.data.size)
 
     def _transformed_inputs(self) -> "_Cells":
-        self.framed, v = (
-            pad(self.program, self.a, self.window.padding, self.spare),
-            self._cells(self.a.channels),
-        )
+        self.framed = pad(self.program, self.a, self.window.padding, self.spare)
+        v = self._cells(self.a.channels)
         tiles = INPUT_TILES.over(self.framed, self.tiles)
         self.program.each(winograd.transform_inputs, tiles, v.by_cell, v.depth)
         return v
