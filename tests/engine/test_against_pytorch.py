@@ -24,7 +24,7 @@ def assert_close(ours, theirs, name="", tolerance=3e-4, floor=1e-2):
 
 
 def check_gradients(network, x, y, threads):
-    """Where rounding puts a value on the other side of a kink, PyTorch's single precision has the last word."""
+    """Where rounding puts a value across a kink, PyTorch's single precision has the last word."""
     try:
         compare_gradients(copy.deepcopy(network), x, y, threads, torch.float64)
     except AssertionError:
@@ -88,11 +88,8 @@ def train_both(network, x, y, threads, ours, make_theirs):
         {"params": [tensor], **({} if name.endswith("weights") else {"weight_decay": 0})}
         for name, tensor in oracle.tensors.items()
     ]
-    theirs, trainer, start = (
-        make_theirs(groups),
-        nn.Trainer(network, ours, threads=threads),
-        network.get_weights(),
-    )
+    theirs, trainer = make_theirs(groups), nn.Trainer(network, ours, threads=threads)
+    start = network.get_weights()
     for _ in range(2):
         theirs.zero_grad()
         cost = oracle.cost(samples, targets)

@@ -25,7 +25,9 @@ class ThreeOrEight:
 def test_normalising_an_enlarged_mnist_digit_gives_it_back():
     digits = mnist().x_test[:40]
     again = [as_mnist(np.pad(cv2.resize(digit, None, fx=3, fy=3), ((5, 40), (30, 2)))) for digit in digits]
-    assert np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(digits, again, strict=True)]) > 0.9
+    assert (
+        np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(digits, again, strict=True)]) > 0.9
+    )
 
 
 @pytest.mark.parametrize(("text", "spacing"), [("113", 0.2), ("007", 0.2), ("-20.5", 0.2), ("300", -0.03)])
@@ -46,7 +48,9 @@ def test_a_pattern_picks_a_runner_up_without_raising_its_confidence():
 def test_any_mnist_classifier_can_read(tmp_path, shape):
     data = mnist()
     network = nn.Network(nn.Dense(30), nn.Sigmoid(), nn.Dense(10), nn.Sigmoid(), seed=0)
-    network.fit(data.x_train[:8000].reshape(-1, *shape), data.y_train[:8000], epochs=3, batch_size=10, progress=False)
+    network.fit(
+        data.x_train[:8000].reshape(-1, *shape), data.y_train[:8000], epochs=3, batch_size=10, progress=False
+    )
     network.save(tmp_path / "own")
     assert cifre.read(crop("101"), tmp_path / "own")[0].to_text(marks=False) == "101"
 

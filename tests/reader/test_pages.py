@@ -37,7 +37,11 @@ def test_generated_pages_are_read(trouble):
         lines = [texts for line in page.lines if (texts := [field.text for field in line if field.text])]
         assert not page.tables
         assert list(map(len, lines)) == list(map(len, sample.rows))
-        right += sum(a == b for got, want in zip(lines, sample.rows, strict=True) for a, b in zip(got, want, strict=True))
+        right += sum(
+            a == b
+            for got, want in zip(lines, sample.rows, strict=True)
+            for a, b in zip(got, want, strict=True)
+        )
         total += sum(map(len, sample.rows))
     assert right >= 0.8 * total
 
@@ -55,7 +59,9 @@ def test_a_tiny_blank_picture_has_no_numbers(shape, layout):
 
 @pytest.mark.parametrize("length", [30, 120, 300])
 def test_a_lone_one_is_no_rule(length):
-    picture = cv2.line(np.full((400, 400), 235, np.uint8), (200, 50), (200, 50 + length), 30, 3 + length // 50)
+    picture = cv2.line(
+        np.full((400, 400), 235, np.uint8), (200, 50), (200, 50 + length), 30, 3 + length // 50
+    )
     [field] = lay_out(picture).fields
     assert field.box.height == pytest.approx(length, abs=16)
 

@@ -73,7 +73,9 @@ def test_a_large_photo_is_shrunk_but_its_boxes_are_not():
     [plain], [page] = cifre.read(SAMPLE), cifre.read(encoded(large, "JPEG"))
     assert page.size == large.size
     assert page.picture.width * page.picture.height < 1.01 * WORKING_PIXELS < large.width * large.height
-    np.testing.assert_allclose([f.box for f in page.fields], [np.multiply(f.box, 6) for f in plain.fields], atol=18)
+    np.testing.assert_allclose(
+        [f.box for f in page.fields], [np.multiply(f.box, 6) for f in plain.fields], atol=18
+    )
 
 
 def png_claiming(width, height):
