@@ -133,7 +133,7 @@ class Reader:
             return Spot(doubted, attempt.sheet.locate(patch.box))
 
         def field(patch: Patch) -> Field:
-            return self._valued(spot(patch).field(attempt.readings.get(patch, EMPTY), zoom, page.size))
+            return spot(patch).field(attempt.readings.get(patch, EMPTY), zoom, page.size)
 
         if self._forms:
             grids = [[list(map(spot, row)) for row in table] for table in attempt.plan.tables]

@@ -2,9 +2,9 @@
 
 import os
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, cast, get_args
 
 import tomli_w
@@ -59,30 +59,45 @@ class Form:
             raise top.error("tables", f"hold more than the limit of {MAX_FIELDS} cells")
         self.one_row_per = self._unit(top)
         self.blueprint = lru_cache(maxsize=64)(self._blueprint)
-        """For a page whose tables have so many rows, skipped ones included, or else as the form names them."""
+        """For a page whose tables have so many rows, skipped ones included. By default, as named."""
         self.blueprint()
 
     @classmethod
     def load(cls, path: StrPath) -> "Form":
         """Read a form file, with the picture and the rosters that it names. They lie beside it."""
-        folder = Path(path).parent
+
+        def beside(name: str) -> bytes:
+            return _content(Path(path).parent / name)
+
+        content = _content(Path(path))
         try:
-            top = _document(text := _content(Path(path)).decode("utf-8-sig"))
-            if inline_rosters(top, folder):
-                text = tomli_w.dumps(top.values)
+            top = _document(text := content.decode("utf-8-sig"))
             picture = top.text("picture")
             with top.naming("picture"):
-                reference = _content(folder / picture) if "picture" in top else None
-            return cls.parse(text, reference)
+                reference = beside(picture) if "picture" in top else None
+            return cls._prepared(text, reference, beside)
         except UnicodeDecodeError:
             raise SettingError(f"{os.fspath(path)}: a form is a text file saved as UTF-8") from None
         except SettingError as error:
             raise SettingError(f"{os.fspath(path)}: {error}") from None
 
     @classmethod
-    def parse(cls, text: str, reference: bytes | None = None) -> "Form":
-        """Make a form from its text and the bytes of its picture. This opens no file."""
-        form = cls(text, reference or None)
+    def parse(
+        cls, text: str, reference: bytes | None = None, rosters: Mapping[str, bytes] | None = None
+    ) -> "Form":
+        """Make a form from its text, its picture, and its rosters by file name. This opens no file."""
+
+        def given(name: str) -> bytes:
+            if not rosters or (name := PurePath(name).name) not in rosters:
+                raise SettingError(f"{name} was not given with the form")
+            return rosters[name]
+
+        return cls._prepared(text, reference, given)
+
+    @classmethod
+    def _prepared(cls, text: str, reference: bytes | None, content_of: Callable[[str], bytes]) -> "Form":
+        top = _document(text)
+        form = cls(tomli_w.dumps(top.values) if inline_rosters(top, content_of) else text, reference or None)
         form.printed  # noqa: B018 (a picture that is of no use is reported now, not at the first page)
         return form
 

@@ -41,6 +41,10 @@ class Zone:
     def box(self) -> Box:
         return Box(*(round(side) for side in (self.xs[0], self.ys[0], self.xs[-1], self.ys[-1])))
 
+    @property
+    def is_table(self) -> bool:
+        return len(self.ys) > 2
+
     @cached_property
     def cell_side(self) -> float:
         return float(min(np.median(np.diff(self.xs)), np.median(np.diff(self.ys))))

@@ -15,6 +15,12 @@ KEYS = ("pattern", "range", "decimals", "implied_point", "step", "allowed", "req
 MOST_DECIMALS = 6
 POINT_LOST = 0.7
 """In a column with decimals, how often 89 stands for 0.89 and not for 89.00."""
+CONFIRMED = 0.99
+"""The confidence from which a list or a sum makes an unsure field ok."""
+SPARSE_LIST = 0.01
+"""Of all codes of its length: a list that holds fewer vouches for a reading that is on it."""
+OFF_THE_LIST = 0.05
+"""How much a reading that is not on such a list counts against one that is."""
 
 _NUMBER = r"[-+]?(\d+([.,]\d+)*|[.,]\d+)"
 
@@ -104,7 +110,7 @@ class Rule:
         values = self.values(field.text, notation)
         return replace(field, value=values[0][0] if values else None)
 
-    def judged(self, field: Field, notation: Notation) -> Field:
+    def judged(self, field: Field, notation: Notation, min_confidence: float | None = None) -> Field:
         """The field with its value, and unsure if it breaks the rule. Its text never changes."""
         field = self.valued(field, notation)
         if field.status == "empty" and self.required:
@@ -114,6 +120,8 @@ class Rule:
         if fault := self.fault(field.text, notation):
             fitting = (text for text, _ in field.alternatives if not self.fault(text, notation))
             return replace(field, confidence=0.0).doubted(f"{field.text} {fault}", next(fitting, ""))
+        if self.allowed and self.is_code and not field.reason:
+            return self._vouched(field, notation, min_confidence)
         values = self.values(field.text, notation)
         if len(values) > 1:
             confidence = round(field.confidence * values[0][1], 4)
@@ -123,6 +131,23 @@ class Rule:
         if self.decimals and field.value and places(field.value) < self.decimals:
             return field.doubted(f"has fewer than {self.decimals} decimals")
         return field
+
+    def _vouched(self, field: Field, notation: Notation, min_confidence: float | None) -> Field:
+        """A misreading seldom lands on a list that holds few of the possible codes."""
+        if field.confidence < 0.5 or len(self._codes) > SPARSE_LIST * 10 ** len(_unpadded(field.text)):
+            return field
+        rivals = sum(chance for text, chance in field.alternatives if not self.fault(text, notation))
+        others = max(1 - field.confidence - rivals, 0)
+        return confirmed(
+            field, field.confidence / (field.confidence + rivals + OFF_THE_LIST * others), min_confidence
+        )
+
+
+def confirmed(field: Field, confidence: float, min_confidence: float | None) -> Field:
+    """With the confidence that a list or a sum gives it, and ok if that is high enough."""
+    field = replace(field, confidence=round(confidence, 4))
+    is_sure = field.confidence >= max(CONFIRMED, min_confidence or 0)
+    return replace(field, status="ok", reason="") if is_sure else field
 
 
 def settings_in(section: Section) -> dict[str, Any]:

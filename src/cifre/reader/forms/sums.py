@@ -13,12 +13,10 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.forms.rules import Rule
+from cifre.reader.forms.rules import Rule, confirmed
 from cifre.reader.numbers import Notation, places
 from cifre.reader.results import Field
 
-CONFIRMED = 0.99
-"""The confidence from which a sum that holds makes an unsure cell ok."""
 CLEARED = 0.99
 """The confidence that a cell needs to stay ok in a sum that fails."""
 WRITER_SLIPS = 0.02 / 50
@@ -169,7 +167,9 @@ def check_sums(
     min_confidence: float | None = None,
 ) -> list[Field]:
     """The readings judged by their rules, and then by the sums whose total is filled in."""
-    fields = [rule.judged(field, notation) for field, rule in zip(readings, rules, strict=True)]
+    fields = [
+        rule.judged(field, notation, min_confidence) for field, rule in zip(readings, rules, strict=True)
+    ]
     sums = [
         s for s in sums if any(fields[c].text for c in ([s.total] if isinstance(s.total, int) else s.cells))
     ]
@@ -184,12 +184,13 @@ def check_sums(
             check.send(key)
 
     for cell in {cell for check in checks if check not in failing for cell in check.weights}:
-        field, confidence = fields[cell], round(float(beliefs[cell].chances()[0]), 4)
         # A sum vouches for a number. It does not lift a broken rule, or a doubt about the cell's place.
-        if field.text and not readings[cell].reason and not rules[cell].fault(field.text, notation):
-            fields[cell] = replace(field, confidence=confidence)
-            if confidence >= max(CONFIRMED, min_confidence or 0):
-                fields[cell] = replace(fields[cell], status="ok", reason="")
+        if (
+            (text := fields[cell].text)
+            and not readings[cell].reason
+            and not rules[cell].fault(text, notation)
+        ):
+            fields[cell] = confirmed(fields[cell], float(beliefs[cell].chances()[0]), min_confidence)
     for check in failing:
         suspects = check.suspects()
         for cell in suspects:

@@ -1,15 +1,17 @@
 """Whether a photo, laid over the reference, really is that form, and which of its cells can be seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cifre.reader.cells import Cell
 from cifre.reader.forms.bending import Warp
 from cifre.reader.forms.printing import Print, resized, runs
 from cifre.reader.forms.reference import Reference, Zone
-from cifre.reader.ink import Mask, box
+from cifre.reader.ink import FAINTEST, Mask, box
 from cifre.reader.marks import Box
 from cifre.reader.recogniser import Grey
 
@@ -18,11 +20,13 @@ SLACK = 2  # how far from its place print may lie
 SAME_WORD = 0.6  # the correlation of two copies of one word
 TYPESET_FOUND = 0.85  # of the words that are surely print
 WORDS_FOUND = 0.35  # of all the words, some of which may be the handwriting of a filled-in reference
+FEWEST_TYPESET, AMPLE_TYPESET = 3, 12  # words of print: enough to insist on, and to need no others
 IN_VIEW = 0.4  # of the words: a photo must take in so many
 FAINT_RULE = 0.3  # of the darkness of most rules: a fainter one is not counted on, or not there
 SHORTEST_RULE = 11
 RULES_FOUND = 0.85  # of a table's rules
 LINE_FOUND = 0.5  # of each of its lines, and of the rules round a cell that is read
+HIDDEN = 0.5  # of the cells: a thumb or a glare hides fewer
 EXTRA_RULES = 0.2  # of a table's rules: a few strokes through unused rows are no other grid
 
 
@@ -43,19 +47,24 @@ def judge(reference: Reference, grey: Grey, warp: Warp) -> Verdict:
     in_view = warp.flatten(np.full_like(small, 255), frame, 1, reduction) > 127
 
     score, fault = _judge_words(reference, page, in_view)
+    if fault:
+        return Verdict(fault, score)
     hidden = set()
     for index, zone in enumerate(reference.zones):
-        if not fault and not all(
-            in_view[zone.cell(*cell).grown(-SLACK, frame[:1:-1]).window].all() for cell in zone.cells
+        if not all(
+            in_view[zone.cell(*cell).grown(-SLACK, in_view.shape).window].all() for cell in zone.cells
         ):
-            fault = f"part of {zone.name} lies outside the picture"
-        if not fault:
-            fault, cells = _judge_rules(reference, zone, page, in_view)
-            hidden |= {(index, *cell) for cell in cells}
-    return Verdict(fault, score, frozenset(hidden))
+            return Verdict(f"part of {zone.name} lies outside the picture", score)
+        cells = _hidden_cells(reference, zone, page, in_view)
+        if len(cells) > HIDDEN * len(zone.cells) and zone.is_table:
+            return Verdict(f"the lines of {zone.name} are not the form's", score)
+        hidden |= {(index, *cell) for cell in cells}
+    if len(hidden) > HIDDEN * sum(len(zone.cells) for zone in reference.zones):
+        return Verdict("its boxes are not where the form has them", score)
+    return Verdict("", score, frozenset(hidden))
 
 
-def likenesses(reference: Reference, page: Print) -> NDArray[np.float64]:
+def _likenesses(reference: Reference, page: Print) -> NDArray[np.float64]:
     """The correlation of each word of the reference with what the page has in its place."""
     padded = np.pad(page.detail, SLACK)
 
@@ -67,30 +76,34 @@ def likenesses(reference: Reference, page: Print) -> NDArray[np.float64]:
 
 
 def _judge_words(reference: Reference, page: Print, in_view: NDArray[np.bool_]) -> tuple[float, str]:
+    """The share of the words that were found, and what is wrong with them."""
     words = reference.words
     widths = np.array([word.width for word in words.boxes])
+    if words.is_typeset.sum() >= AMPLE_TYPESET:
+        widths *= words.is_typeset
     shown = widths * [in_view[word.window].all() for word in words.boxes]
-    found = shown * (likenesses(reference, page) > SAME_WORD)
+    found = shown * (_likenesses(reference, page) > SAME_WORD)
     share = found.sum() / max(shown.sum(), 1)
     if share < WORDS_FOUND:
         return share, f"only {share:.0%} of the form's print was found"
     if shown.sum() < IN_VIEW * widths.sum():
         return share, "too little of the form is in the picture"
-    if found[words.is_typeset].sum() < TYPESET_FOUND * shown[words.is_typeset].sum():
+    if words.is_typeset.sum() >= FEWEST_TYPESET and (
+        found[words.is_typeset].sum() < TYPESET_FOUND * shown[words.is_typeset].sum()
+    ):
         missing = words.boxes[((shown - found) * words.is_typeset).argmax()]
         place = [round(side / reference.scale) for side in missing]
-        return share, f"its print differs from the form's, for instance at {place} of the reference"
+        return share, f"its print differs, as at {place} (if that varies, cover it with a skipped field)"
     return share, ""
 
 
-def _judge_rules(
+def _hidden_cells(
     reference: Reference, zone: Zone, page: Print, in_view: NDArray[np.bool_]
-) -> tuple[str, list[tuple[int, int]]]:
-    """What is wrong with the rules of a field or table, and the cells round which they are missing."""
+) -> Sequence[Cell]:
+    """The cells round which the rules are missing: all of them, if the page has another grid there."""
     frame = zone.box.grown(zone.border, in_view.shape)
     darkness, near = page.darkness[frame.window], box(2 * SLACK + 1)
     due, met, extra = np.zeros((3, *darkness.shape), bool)
-    fault = f"the lines of {zone.name} are not the form's"
     for axis, rules, edges in (
         (1, reference.level, zone.ys - frame.top),
         (0, reference.upright, zone.xs - frame.left),
@@ -99,30 +112,25 @@ def _judge_rules(
         if not own.any():
             continue
         seen = cv2.dilate(runs(darkness, SHORTEST_RULE, axis), near)
-        usual = float(np.median(seen[own]))
+        usual = max(float(np.median(seen[own])), FAINTEST)
         found = own & (seen > FAINT_RULE * usual)
         for edge in edges:
             strip = np.abs(np.arange(own.shape[1 - axis]) - edge) <= zone.border
             length, length_found = (mask.sum(axis)[strip].sum() for mask in (own, found))
             if length > own.shape[axis] / 2 and length_found < LINE_FOUND * length:
-                return fault, []
+                return zone.cells
         long = runs(darkness, 2 * zone.cell_side, axis)
         known = cv2.dilate(runs(reference.seen.darkness[frame.window], SHORTEST_RULE, axis), near) > 0
         extra |= _crest(long, axis) & (long > 2 * FAINT_RULE * usual) & ~known
         due, met = due | own, met | found
-    is_table = min(len(zone.xs), len(zone.ys)) > 2
-    if (
-        is_table
-        and due.any()
-        and (met.sum() < RULES_FOUND * due.sum() or extra.sum() > EXTRA_RULES * due.sum())
-    ):
-        return fault, []
+    if zone.is_table and (met.sum() < RULES_FOUND * due.sum() or extra.sum() > EXTRA_RULES * due.sum()):
+        return zone.cells
 
     def is_hidden(cell: Box) -> bool:
         window = Box(*np.subtract(cell, 2 * frame[:2])).grown(zone.border, due.shape).window
         return due[window].sum() > zone.cell_side and met[window].sum() < LINE_FOUND * due[window].sum()
 
-    return "", [cell for cell in zone.cells if is_hidden(zone.cell(*cell))]
+    return [cell for cell in zone.cells if is_hidden(zone.cell(*cell))]
 
 
 def _crest(rules: Mask, axis: int) -> NDArray[np.bool_]:
