@@ -70,8 +70,20 @@ def varied(glyph: Glyph, amount: float, random: Random) -> Glyph:
         moved = np.empty_like(stroke)
         moved[:, 0] = x + taper * (x - glyph.width / 2) * (2 * y - 1) + bend * (bulge - 0.15)
         moved[:, 1] = y + waist * bulge
+        if strokes and len(stroke) < 14:  # a bar or a flag, added in a hurry
+            moved[:, 0] += (x - x.min()) * random.gauss(0.1, 0.25) + random.gauss(0, 0.06 * amount)
+            moved[:, 1] += random.gauss(0, 0.05 * amount)
         strokes.append(moved)
     return Glyph(glyph.width, tuple(strokes))
+
+
+def overhangs(glyph: Glyph) -> tuple[float, float]:
+    """How far a flag, tail or upstroke reaches to the left and to the right of a digit's middle rows."""
+    if not glyph.strokes:
+        return 0.0, 0.0
+    x, y = np.concatenate(glyph.strokes).T
+    body = x[(y > 0.2) & (y < 0.8)]
+    return (max(float(body.min()), 0), max(glyph.width - float(body.max()), 0)) if body.size else (0.0, 0.0)
 
 
 def lean_of(points: NDArray) -> float:

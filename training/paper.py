@@ -45,7 +45,7 @@ class Studio:
         scale = random.uniform(26, 36)
         left, top, right, bottom = writing.bounds() if writing else (0, 0, random.uniform(1.2, 4), 1)
         top, bottom = min(top, 0.2), max(bottom, 0.8)
-        in_cell = random.random() < (0.45 if right - left < 4.5 else 0.12)
+        in_cell = random.random() < (0.45 if right - left < 4 else 0.12)
         before, above, after, below = self._margins(in_cell)
         x, y = (before - left) * scale, (above - top) * scale
         shape = round(y + (bottom + below) * scale), max(round(x + (right + after) * scale), 8)
@@ -57,6 +57,8 @@ class Studio:
             writing.ink(canvas, scale, x, y)
         if random.random() < 0.14:
             self._intrude(canvas, neighbour(), scale, (x + left * scale, y + top * scale), y + bottom * scale)
+        if random.random() < 0.06 and min(before, after) > 0.15:
+            self._peep(canvas, neighbour(), scale, y, min(before, after))
         if random.random() < 0.08:
             self._speckle(canvas, y, scale)
         strength = random.triangular(0.08, 1, 0.7)
@@ -80,7 +82,7 @@ class Studio:
                 strength * random.uniform(0.1, 0.3) / 255
             )
         coarse = random.random() < (0.6 if in_cell else 0.12)
-        if not coarse and random.random() < (0.12 if right - left < 3.5 else 0.4):
+        if not coarse and random.random() < (0.1 if right - left < 3.5 else 0.45):
             light *= 1 - self._cut(random.choice(self.patterns), shape) * (
                 strength * random.uniform(0.08, 0.45)
             )
@@ -121,7 +123,7 @@ class Studio:
             margins[1] = max(margins[1], 0.45 - margins[3])  # else its sides could not be told from ones
             return margins
         most = random.choice([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0])
-        return [random.uniform(-0.04, most) for _ in range(4)]
+        return [random.uniform(-0.07, most) for _ in range(4)]
 
     def _cut(self, texture: NDArray, shape: tuple[int, ...]) -> NDArray:
         if shape[0] > texture.shape[0] or shape[1] > texture.shape[1]:
@@ -154,9 +156,16 @@ class Studio:
         depth = random.uniform(0.05, 0.35) * scale
         x = corner[0] + random.uniform(-1.5, 1.5) * scale
         if random.random() < 0.55:
-            other.ink(canvas, scale, x, min(depth, corner[1] + 0.05 * scale) - other_bottom * scale)
+            other.ink(canvas, scale, x, min(depth, corner[1] + 0.15 * scale) - other_bottom * scale)
         else:
             other.ink(canvas, scale, x, max(len(canvas) - depth, bottom) - other_top * scale)
+
+    def _peep(self, canvas: NDArray, other: Writing, scale: float, y: float, margin: float) -> None:
+        """Let a sliver of the next field's writing show at one side."""
+        left, _, right, _ = other.bounds()
+        depth = self.random.uniform(0.03, min(0.13, margin - 0.1))
+        x = self.random.choice([(depth - right) * scale, canvas.shape[1] - (depth + left) * scale])
+        other.ink(canvas, scale, x, y)
 
     def _speckle(self, canvas: NDArray, y: float, scale: float) -> None:
         """Dirt. Where a point could stand it is fainter and smaller than the pen's own."""
@@ -183,14 +192,14 @@ class Studio:
         """A line to write on, or squared paper."""
         random = self.random
         kind = random.random()
-        if kind < 0.28:
+        if kind < (0.5 if rules.shape[1] > 4.5 * scale else 0.28):
             baseline = y + random.triangular(0.8, 1.4, 1.1) * scale
             self._line(rules, baseline, True, random.choice([1, 1, 2]), random.randint(100, 255))
             if random.random() < 0.25:
                 self._line(
                     rules, baseline + random.uniform(0.15, 0.35) * scale, True, 1, random.randint(100, 255)
                 )
-        elif kind < 0.36:
+        elif kind > 0.93:
             pitch, grey = random.uniform(0.5, 1.6) * scale, random.randint(40, 120)
             for level in (True, False)[: random.randint(1, 2) if len(rules) > 1.4 * scale else 1]:
                 for place in np.arange(random.uniform(0, pitch), rules.shape[not level], pitch):

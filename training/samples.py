@@ -22,8 +22,8 @@ Sample = tuple[Photo, Spellings]
 HAND_SHARES = {
     "unipen": 28,
     "pendigits": 10,
-    "drawn": 17,
-    "fine": 20,
+    "drawn": 19,
+    "fine": 18,
     "mnist": 6,
     "kensanata": 8,
     "bhmsds": 1.5,

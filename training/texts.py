@@ -21,7 +21,7 @@ def number(random: Random) -> str:
     text = random.choices(forms, shares)[0](random)
     if random.random() < 0.07:
         text = random.choice("------+") + text
-    if random.random() < (0.35 if len(text) > 5 else 0.1):
+    if random.random() < (0.45 if len(text) > 5 else 0.08):
         text += random.choice(CLOSERS)
     return text
 
@@ -67,7 +67,7 @@ def spellings(text: str) -> Spellings:
 
 def _digits(random: Random, count: int) -> str:
     """Mostly even odds, with more of the ones, round endings and repeats that real numbers have."""
-    digits = random.choices("01234567890117", k=count)
+    digits = random.choices("0123456789012345678901157", k=count)
     if count > 1 and random.random() < 0.12:
         place = random.randrange(count - 1)
         digits[place + 1 : place + 3] = digits[place] * len(digits[place + 1 : place + 3])
@@ -88,7 +88,7 @@ def _decimal(random: Random) -> str:
 
 def _amount(random: Random) -> str:
     count = random.choice([4, 5, 5, 6, 6, 7])
-    zeros = random.choice([0, 0, 1, 2, 3, 3, count - 1])
+    zeros = random.choice([0, 0, 0, 0, 1, 2, 3, 3, count - 1])
     grouped = f"{int(_whole(random, count - zeros) + '0' * zeros):,}"
     return grouped.replace(",", random.choice([".", ".", ".", ".", ",", ",", "·", " ", "", ""]))
 
@@ -102,7 +102,7 @@ def _date(random: Random) -> str:
 
 def _pair(random: Random) -> str:
     sign, lengths = random.choice(
-        [("/", (1, 1, 2)), ("/", (1, 1, 2)), ("-", (1, 2, 3, 4)), (":", (2,)), ("+", (1, 2))]
+        [("/", (1,)), ("/", (1, 1, 2)), ("/", (1, 2)), ("-", (1, 2, 3, 4)), (":", (2,)), ("+", (1, 2))]
     )
     return sign.join(_digits(random, random.choice(lengths)) for _ in range(2))
 
@@ -121,7 +121,7 @@ _FORMS = [
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
     (_decimal, 30),
-    (_amount, 11),
+    (_amount, 15),
     (_date, 2),
     (_pair, 3.5),
     (_spaced, 2),

@@ -1,6 +1,7 @@
 """Write a text in one hand: choose its glyphs, set them along a line, and ink them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from training import shapes
-from training.glyphs import BITMAP_ROWS, Glyph, Points, varied
+from training.glyphs import BITMAP_ROWS, Glyph, Points, overhangs, varied
 from training.hands import Hand
 
 SUBPIXEL_BITS = 4
@@ -66,14 +67,10 @@ class Writer:
         self.pen = hand.pen or math.exp(random.uniform(math.log(0.045), math.log(0.14)))
         self.forms: dict[str, str | None] = {}
         self.cramped = not printed and random.random() < 0.35
+        self.nesting = 0 if printed else random.choice([0, random.uniform(0.5, 1)])
         if printed:
-            self.slant, self.gap = 0.0, random.uniform(0.05, 0.22)
-            self.breadth, self.unsteadiness, self.joining, self.zero_size = (
-                random.uniform(0.85, 1.1),
-                0.0,
-                0.0,
-                1.0,
-            )
+            self.slant, self.gap, self.breadth = 0.0, random.uniform(0.05, 0.22), random.uniform(0.85, 1.1)
+            self.unsteadiness, self.joining, self.zero_size = 0.0, 0.0, 1.0
             return
         self.slant = random.triangular(-0.3, 0.75, 0.08)
         self.gap = random.triangular(-0.11, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
@@ -82,48 +79,63 @@ class Writer:
         self.gap = max(self.gap, self.pen - THICKEST_PEN - 0.04)
         self.unsteadiness = random.uniform(0.3, 1.25)
         self.joining = random.choice([0, 0, 0, 0.15, 0.3, 0.5])
-        self.zero_size = random.uniform(0.45, 0.9) if random.random() < 0.4 else 1.0
+        self.zero_size = random.uniform(0.5, 0.95) if random.random() < 0.35 else 1.0
 
     def write(self, text: str) -> Writing:
         """Set `text` from left to right."""
-        random, shake = self.random, self.unsteadiness
+        random = self.random
         writing = Writing(self.pen, dot=DOTS[0] if self.printed or text[0] in ".·" else random.choice(DOTS))
-        x = rise = 0.0
+        x, last, overhang = 0.0, " ", 0.0
         shoulder = np.zeros(2)  # the top of the last glyph, from which zeros are strung together
-        size, shrinking = 1.0, 1 - abs(random.gauss(0, 0.03 * shake)) * min(4 / len(text), 1)
-        small_decimals = random.random() < 0.15 * shake
-        zero_drop = random.uniform(0.1, 1.2)
-        last = " "
-        for character in text:
+        for character, (top, height, breadth) in zip(text, self._frames(text), strict=True):
             if character == " ":
-                x += random.uniform(0.45, 1.0) + max(self.gap, 0)
-                last = character
+                x, last = x + random.uniform(0.45, 1.0) + max(self.gap, 0), character
                 continue
             glyph = self._glyph(character)
+            x += self._gap(last, character, glyph)
+            left, right = overhangs(glyph) if self.nesting else (0, 0)
+            between_digits = last.isdigit() and character.isdigit()
+            if between_digits:
+                x -= self.nesting * max(overhang, left * breadth)
+            placed = self._place(writing, glyph, (x, top), (breadth, height))
+            width, overhang = glyph.width * breadth, right * breadth
+            if between_digits and self._joins(last, character):
+                if character == "0" and last in "05" and random.random() < 0.6:
+                    writing.strokes.append(_ligature(shoulder, np.array([x + width / 2, top])))
+                elif placed and writing.strokes and not writing.bitmaps:
+                    writing.strokes.append(_ligature(writing.strokes[-1][-1], placed[0][0]))
+            (writing.dots if character in ".·:" else writing.strokes).extend(placed)
+            shoulder = np.array([x + 0.6 * width, top + 0.05])
+            x, last = x + width, character
+        return self.slanted(writing, self.slant)
+
+    def _frames(self, text: str) -> Iterator[tuple[float, float, float]]:
+        """The top, height and breadth of each character."""
+        random, shake = self.random, self.unsteadiness
+        size, shrinking = 1.0, 1 - abs(random.gauss(0, 0.04 * shake)) * min(4 / len(text), 1)
+        small_decimals = random.random() < 0.2 * shake
+        is_fraction = len(text) <= 5 and text.count("/") == 1 and random.random() < 0.6 * shake
+        rise, zero_drop = 0.0, min(random.uniform(0.1, 1.2), 1)
+        for place, character in enumerate(text):
             height = size * math.exp(random.gauss(0, 0.08 * shake))
-            height *= self.zero_size if character == "0" and len(text) > 1 else 1
+            drop = random.uniform(0.4, 1) if character.isdigit() else 1
+            if is_fraction and character.isdigit():
+                height, drop = height * random.uniform(0.65, 0.9), 1.3 if "/" in text[:place] else -0.3
+            elif character == "0" and len(text) > 1:
+                height, drop = height * self.zero_size, zero_drop
             rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
-            drop = min(zero_drop, 1) if character == "0" else random.uniform(0.4, 1)
-            top = rise + (1 - height) * (drop if character.isdigit() else 1)
-            if character in "16" and random.random() < 0.12 * shake:
+            top = rise + (1 - height) * drop
+            if (character in "16" or (place == 0 and character.isdigit())) and random.random() < 0.13 * shake:
                 taller = random.uniform(0.1, 0.35)
                 top, height = top - taller * random.uniform(0.5, 1), height + taller
-            if character in "79534" and random.random() < 0.08 * shake:
+            elif character in "79534" and random.random() < 0.1 * shake:
                 top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail
-            breadth = self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size)
-            x += self._gap(last, character, glyph)
-            joined = last.isdigit() and character.isdigit() and self._joins(last, character)
-            placed = self._place(writing, glyph, (x, top), (breadth, height))
-            if joined and character == "0" and last in "05" and random.random() < 0.6:
-                writing.strokes.append(_ligature(shoulder, np.array([x + glyph.width * breadth / 2, top])))
-            elif joined and placed and writing.strokes and not writing.bitmaps:
-                writing.strokes.append(_ligature(writing.strokes[-1][-1], placed[0][0]))
-            shoulder = np.array([x + 0.6 * glyph.width * breadth, top + 0.05])
-            (writing.dots if character in ".·:" else writing.strokes).extend(placed)
-            x += glyph.width * breadth
+            yield (
+                top,
+                height,
+                self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size),
+            )
             size *= shrinking * (0.8 if character in ".," and small_decimals and size > 0.8 else 1)
-            last = character
-        return self.slanted(writing, self.slant)
 
     def write_whole(self, glyph: Glyph) -> Writing:
         """Set a mark or a recorded number, which brings its own slant and spacing."""
@@ -152,7 +164,7 @@ class Writer:
         if form is None:
             glyph = random.choice(self.hand.glyphs.get(character) or self.hand.glyphs["x"])
         else:
-            wobble = 0.008 if character in ".·:" else 0.03 if character in shapes.SIGNS else 0.035
+            wobble = 0.008 if character in ".·:" else 0.03 if character in ",-+/" else 0.035
             glyph = shapes.draw(form, wobble * min(self.unsteadiness, 1.2), random)
         return varied(glyph, self.unsteadiness, random) if glyph.strokes and character.isalnum() else glyph
 
