@@ -16,6 +16,7 @@ from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd,
 from cifre.reader.layout import Patch, closed_up
 from cifre.reader.marks import Box, Ink, Mark, bounds, typical
 from cifre.reader.recogniser import Grey
+from cifre.reader.rules import find_rules, rub_out
 from cifre.reader.spots import Spot
 from cifre.reader.writing import FAINT, INVISIBLE
 
@@ -100,17 +101,26 @@ def _cutout(reference: Reference, zone: Zone, grey: Grey, warp: Warp) -> _Cutout
         near = cv2.dilate(cv2.compare(rules[frame.window], 0, cv2.CMP_GT), box(2 * RULE_SLACK + 1))
         return cv2.resize(near, flat.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
-    darkness, ruled = _rubbed_out(darkness, zone_of(reference.upright), zone_of(reference.level), side, zoom)
+    # Tracing follows long rules however broken they are. The reference knows of the short ones.
+    traced, on_traced = rub_out(darkness, find_rules(darkness, floor, USUAL_DIGIT * side))
+    known, on_known = _rubbed_out(darkness, zone_of(reference.upright), zone_of(reference.level), side, zoom)
+    darkness, ruled = cv2.min(traced, known), on_traced | on_known
     ink = Ink(darkness, floor, strokes(darkness, floor, side / 8), np.full_like(flat, 255))
     xs, ys = (zone.xs - frame.left) * zoom, (zone.ys - frame.top) * zoom
-    grid = Grid(_borders(ys, xs), _borders(xs, ys))
+    level = reference.level[:, zone.box.left : zone.box.right]
+    bands = (level[max(round(y) - zone.border, 0) : round(y) + zone.border] for y in zone.ys)
+    is_ruled = [band.any(axis=0).mean() > 0.5 for band in bands]
+    grid = Grid(_borders(ys, xs, is_ruled), _borders(xs, ys, [True] * len(xs)))
     on_rules = ink.share_under(ruled)
     marks = [mark for mark in grid.holds(ink.marks) if on_rules[mark.label] < SCRAP]
     return _Cutout(zone, frame, zoom, ink, grid, marks)
 
 
-def _borders(across: np.ndarray, along: np.ndarray) -> Borders:
-    return Borders(along[[0, -1]], np.repeat(across[:, None], 2, axis=1), np.ones((len(across), 2), bool))
+def _borders(across: np.ndarray, crossings: np.ndarray, is_ruled: Sequence[bool]) -> Borders:
+    along = np.linspace(crossings[0], crossings[-1], 8 * len(crossings))
+    return Borders(
+        along, np.outer(across, np.ones_like(along)), np.outer(is_ruled, np.ones_like(along, bool))
+    )
 
 
 def _rubbed_out(

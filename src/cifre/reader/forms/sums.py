@@ -65,8 +65,7 @@ class _Belief:
             for value, share in rule.values(text, notation):
                 chances[value] += chance * share * (BREAKS_ITS_RULE if rule.fault_of_value(value) else 1)
                 if not rule.fault_of_value(value):
-                    is_plain = share == 1 or text != field.text
-                    self.texts.setdefault(value, text if is_plain else f"{value:.{rule.decimals}f}")
+                    self.texts.setdefault(value, text if share == 1 else f"{value:.{rule.decimals}f}")
         rest = max(1 - trust - sum(chance for _, chance in field.alternatives), (1 - trust) / 10)
         near = [v for v in _one_digit_off(self.read) if not rule.fault_of_value(v)] if field.text else []
         for value in near:
