@@ -77,7 +77,6 @@ def random_case(seed, smooth=False):
     network.set_weights(
         {name: values + rng.uniform(0, 0.3, values.shape) for name, values in vectors.items()}
     )
-    x = pick(
-        rng.normal(size=(batch, *shape)).astype("f4"), rng.integers(256, size=(batch, *shape), dtype="u1")
-    )
+    pixels = rng.integers(256, size=(batch, *shape), dtype="u1")
+    x = pick(rng.normal(size=pixels.shape).astype("f4"), pixels)
     return Case(network, x, y, pick(1, 2, 3, 4))

@@ -11,6 +11,8 @@ from cifre import nn
 torch = pytest.importorskip("torch")
 from cifre.nn.gpu.translation import TorchNetwork  # noqa: E402
 
+torch.set_num_threads(1)  # on so little work, more would only wait for each other
+
 
 def as_tensors(network, x, y):
     samples, targets = network.examples(x, y)
@@ -105,6 +107,16 @@ def test_training_steps(seed):
     """Unlike the manual loop, these fuse the update, pool before the unit and reuse memory between blocks."""
     case = random_case(seed)
     train_both(case.network, case.x, case.y, case.threads, *OPTIMIZERS[seed % 3])
+
+
+@pytest.mark.parametrize("batch", [1, 10, 40, 250])
+@pytest.mark.parametrize("optimizers", OPTIMIZERS)
+def test_skipping_the_blank_pixels_changes_nothing(optimizers, batch):
+    rng = np.random.default_rng(batch)
+    x = rng.integers(256, size=(batch, 300), dtype="u1") * (rng.random((batch, 300)) < 0.02)
+    x[batch // 2 :] = 0
+    network = nn.Network(nn.Dense(70), nn.Tanh(), nn.Dense(3))
+    train_both(network, x, rng.integers(3, size=batch), 2, *optimizers)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,9 @@ class Sink(NamedTuple):
     decay: float = 0
     then: Sequence[Call] = ()
 
+    def only_rows(self, rows: Any) -> "Sink":
+        return self._replace(view=self.view._replace(rows=rows))
+
 
 def view(weights: Weights, data: Any = None) -> View:
     """The weights as a matrix, or other `data` that is laid out as they are."""

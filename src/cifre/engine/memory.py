@@ -75,7 +75,8 @@ class Tensor:
     channels: int
     pitch: int = 0
     needs_gradient: bool = False
-    is_input: bool = False
+    is_sparse: bool = False
+    """Whether it may well be mostly zeros, as pictures of writing are."""
     data: Array = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -18,9 +18,9 @@ from cifre.nn.tasks import Targets
 class Feed:
     """Fills `tensor` with chosen rows of an array of bytes or floats."""
 
-    def __init__(self, program: Program, shape: Shape, dtype: DTypeLike) -> None:
+    def __init__(self, program: Program, shape: Shape, dtype: DTypeLike, sparse: bool = False) -> None:
         self.size = math.prod(shape)
-        self.tensor = Tensor(*shape, pitch=shape[2] if shape[:2] != (1, 1) else 0, is_input=True)
+        self.tensor = Tensor(*shape, pitch=shape[2] if shape[:2] != (1, 1) else 0, is_sparse=sparse)
         self.source, self.order = program.stream(dtype, self.size), program.stream(np.int64, program.batch)
         fetch = samples.fetch_bytes if dtype == np.uint8 else samples.fetch_floats
         picks = self.order, before_block(1), per_sample(1)

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 PLANS_KEPT = 16
 UPDATE_CYCLES = 8
 """What an optimiser spends on one vector of weights."""
+SPARSE_SHARE = 0.3
+"""With fewer of their values than this not zero, samples repay the search for them."""
 
 
 @dataclass
@@ -73,7 +75,8 @@ class EngineStepper:
         self._plan = functools.lru_cache(PLANS_KEPT)(functools.partial(Plan, self))
 
     def prepare(self, x: Array, batch: int) -> "Plan":
-        return self._plan(x.shape[1:], x.dtype, batch)
+        sparse = np.count_nonzero(x[:8]) < SPARSE_SHARE * x[:8].size
+        return self._plan(x.shape[1:], x.dtype, batch, sparse)
 
     def run(self, x: Array, targets: Targets, order: Array, rates: Array, clock: int) -> float:
         plan = self.prepare(x, order.shape[1])
@@ -107,7 +110,9 @@ class EngineStepper:
 class Plan:
     """The program for one batch size and input shape."""
 
-    def __init__(self, stepper: EngineStepper, shape: Shape, dtype: DTypeLike, batch: int) -> None:
+    def __init__(
+        self, stepper: EngineStepper, shape: Shape, dtype: DTypeLike, batch: int, sparse: bool
+    ) -> None:
         method = stepper.method
         network, optimizer = method.network, method.optimizer
         self.program = program = Program(batch, stepper.threads, keep=stepper.inspect)
@@ -123,7 +128,7 @@ class Plan:
         layers = network.layers if stepper.inspect else pool_first(network.layers)
         body = len(layers) - bool(network.loss.head)
 
-        self.feed = Feed(program, shape, dtype)
+        self.feed = Feed(program, shape, dtype, sparse)
         x = method.augment.emit(p, self.feed.tensor) if method.augment else self.feed.tensor
         z, backward = p.run(layers[:body], x)
         self.output, _ = p.run(layers[body:], z)

@@ -27,7 +27,8 @@ class ByColumns(Linear):
         panels, count = self.w.panels, len(self.w.panels)
         threads = min(self.program.threads, count) if self.cycles > WORTH_SHARING else 1
         self.owned = [panels[count * t // threads : count * (t + 1) // threads] for t in range(threads)]
-        listing, self.live_patches, self.live_w = self._without_zeros(self.program.batch <= SPARSE_SAMPLES)
+        sparse = self.a.is_sparse or self.program.batch <= SPARSE_SAMPLES
+        listing, self.live_patches, self.live_w = self._without_zeros(sparse)
         z = rows_of(self.output)
         shares = [listing + multiply(self.live_patches, self.live_w, z, own, self.b) for own in self.owned]
         self.program.together(shares, self.cycles)
@@ -52,7 +53,7 @@ class ByColumns(Linear):
     def _weight_gradient(self, errors: View, panel: slice, gradients: Gradients, spare: Array) -> Calls:
         patches, sink = self.patches, gradients.whole(self.w, panel, spare)
         if sink.keep == 1 and not sink.decay:  # then a row whose inputs are all zero stays as it is
-            patches, sink = self.live_patches, sink._replace(view=sink.view._replace(rows=self.live_w.rows))
+            patches, sink = self.live_patches, sink.only_rows(self.live_w.rows)
         biases = gradients.whole(self.b, panel, zeros(self.w.pitch))
         return add_product(patches.T, errors, sink, [panel]) + add_rows(errors, biases, [panel])
 

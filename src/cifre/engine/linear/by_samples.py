@@ -9,11 +9,11 @@ from cifre.engine.kernels import matrices, pooling, units
 from cifre.engine.linear.base import Linear, rows_of
 from cifre.engine.linear.products import add_product, add_rows, multiply
 from cifre.engine.memory import Tensor, Weights, grid, padded, zeros
-from cifre.engine.stages import CACHED_FLOATS
+from cifre.engine.stages import CACHED_FLOATS, Call
 from cifre.engine.windows import Gradient, PooledGradient, crop, dense
 
-SPARSE_BLOCK = 6
-"""One tile of samples."""
+PREDICTION_BLOCK, TRAINING_BLOCK = 6, 36
+"""Sparse samples at a time: one tile of them, or more where each block must rewrite the gradient."""
 RUN_FLOATS = 5000
 """Input that the winners' kernel takes at a time: with its gradient, it fills the first-level cache."""
 
@@ -21,11 +21,7 @@ RUN_FLOATS = 5000
 class BySamples(Linear):
     def _forward(self) -> None:
         self._pad()
-        # Small blocks let the blank parts of pictures be skipped, and cost nothing while w is cached.
-        sparse = self.places == (1, 1) and self.a.is_input and self.w.data.size <= CACHED_FLOATS
-        listing, patches, w = self._without_zeros(sparse and self.program.derived is not None)
-        if listing:
-            self.program.limit_block(SPARSE_BLOCK)
+        listing, patches, w = self._in_sparse_blocks()
         calls = listing + multiply(patches, w, rows_of(self.output), self.w.panels, self.b)
         self._each(calls, self.cycles, self.w.data.size)
 
@@ -37,9 +33,9 @@ class BySamples(Linear):
         if isinstance(dz, PooledGradient) and a.needs_gradient:
             return self._backward_from_winners(dz, gradients)
         errors = rows_of(dense(dz))
-        self._each(
-            add_product(self.patches.T, errors, gradients.partial(w), w.panels), self.cycles, w.data.size
-        )
+        listing, patches, live = self._in_sparse_blocks()
+        sink = gradients.partial(w).only_rows(live.rows)
+        self._each(listing + add_product(patches.T, errors, sink, w.panels), self.cycles, w.data.size)
         if not a.needs_gradient:
             return None
 
@@ -52,6 +48,14 @@ class BySamples(Linear):
         calls = multiply(errors.only(slice(w.width)), flipped, targets, layout.panels, add=overlapping)
         self._each(calls, self.cycles, w.data.size)
         return crop(program, da, a, self.window.padding)
+
+    def _in_sparse_blocks(self) -> tuple[list[Call], View, View]:
+        """Small blocks let the blank parts of pictures be skipped, which pays while w stays in the cache."""
+        sparse = self.places == (1, 1) and self.a.is_sparse and self.w.data.size <= CACHED_FLOATS
+        listing, patches, w = self._without_zeros(sparse)
+        if listing:
+            self.program.limit_block(TRAINING_BLOCK if self.program.derived is None else PREDICTION_BLOCK)
+        return listing, patches, w
 
     def _backward_from_winners(self, dz: PooledGradient, gradients: Gradients) -> Tensor:
         program, a, w, pool = self.program, self.a, self.w, dz.pool

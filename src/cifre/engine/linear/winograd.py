@@ -19,6 +19,8 @@ TRANSFORM_CYCLES = 20
 """For one channel of one tile, going in or coming out, its trips through memory included."""
 WEIGHT_TILES = 6
 """Transforming the weights costs about as much as the products of this many tiles."""
+STARTING_CHANNELS = 8
+"""Starting and storing a product costs about as much as this many more input channels."""
 
 
 def is_faster(program: Program, a: Tensor, window: Window, w: Weights) -> bool:
@@ -30,7 +32,8 @@ def is_faster(program: Program, a: Tensor, window: Window, w: Weights) -> bool:
     transforms = TRANSFORM_CYCLES * (padded(a.channels) + padded(w.width))
     # A prediction's rounding must not depend on what else is in its batch.
     overhead = WEIGHT_TILES * program.threads / program.batch if program.derived is None else 1
-    return (tiles + overhead) * CELLS * pairs + tiles * transforms < places[0] * places[1] * 9 * pairs
+    cell = products.cycles((a.channels + STARTING_CHANNELS) * padded(w.width))
+    return (tiles + overhead) * CELLS * cell + tiles * transforms < places[0] * places[1] * 9 * pairs
 
 
 class Winograd(Linear):
