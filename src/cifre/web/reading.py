@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import AsyncIterator, Callable
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
@@ -12,7 +13,7 @@ from cifre.reader.numbers import Notation
 from cifre.reader.pictures import count_pages, load
 from cifre.reader.pipeline import Layout, Reader
 from cifre.reader.results import Page
-from cifre.reader.workspace.options import Options
+from cifre.reader.workspace.options import Options, shared_reader
 from cifre.reader.writers import Style, printable, write_jsonl
 from cifre.web.schemas import PageSchema, Problem
 from cifre.web.service import Model, Served, Service, run_on
@@ -36,6 +37,7 @@ class Upload(BaseModel):
     locale: str | None = Field(None, description="it, de, en_US...: settles the value of 1.250.")
     form: UploadFile | None = Field(None, description="A form's TOML file.")
     reference: UploadFile | None = Field(None, description="The reference picture of that form.")
+    roster: list[UploadFile] = Field([], description="A list that it names. May be repeated.")
 
     def reader(self, model: Model) -> Reader:
         try:
@@ -44,7 +46,8 @@ class Upload(BaseModel):
             raise SettingError("the form is not a TOML file in UTF-8") from error
         reference = self.reference and self.reference.file.read()
         options = Options(self.layout, self.pattern, self.min_confidence, self.locale, form, reference)
-        return options.reader(model.recogniser)
+        rosters = tuple((PurePath(file.filename or "").name, file.file.read()) for file in self.roster)
+        return shared_reader(options, model.recogniser, rosters)
 
 
 class ReadRequest(Upload):

@@ -57,8 +57,12 @@ def list_pages(
 @router.get("/pages/{page}")
 def get_page(page: Id, service: Served) -> Response:
     stored = service.workspace.load(page)
-    extras = {"id": page, "file": printable(stored.outline["file"])}
-    return JSONResponse(stored.outline | extras | {"cells": list(map(_described, stored.cells.values()))})
+    cells, outline = list(map(_described, stored.cells.values())), stored.outline
+    if "headings" in outline:  # a form's names follow the rows that people add or remove
+        named = service.workspace.result(stored)
+        cells = [cell | {"name": field.name} for cell, field in zip(cells, named.fields, strict=True)]
+        outline["headings"] = [table.headings() for table in named.tables]
+    return JSONResponse(outline | {"id": page, "file": printable(outline["file"]), "cells": cells})
 
 
 @router.get("/pages/{page}/picture")

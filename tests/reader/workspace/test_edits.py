@@ -1,8 +1,9 @@
 import random
 
 import pytest
-from workspaces import add, texts
+from workspaces import add, page, texts
 
+from cifre import Form, Reader
 from cifre.errors import ConflictError, MissingError, SettingError
 from cifre.reader.workspace import Workspace, edits
 
@@ -114,3 +115,16 @@ def test_undo_and_redo_retrace_any_edits(workspace, seed):
         reversals = [(edits.undo(workspace, edit.id), seen()) for edit in reversed(done)]
         assert [state for _, state in reversals] == expected
         done = [edit for edit, _ in reversals]
+
+
+def test_a_form_lets_only_its_open_ended_rows_change_and_renames_them(workspace):
+    form = Form.parse('[tables.t]\ncolumns = ["a", "b"]\nrows = ["*", "total"]')
+    reader = Reader(form=form)
+    id = workspace.add(reader.valued(page(table=[["1", "2"], ["3", "4"]])), reader)
+    first, *_ = workspace.load(id).cells
+    for change, part in [(edits.remove, "row"), (edits.insert, "column"), (edits.remove, "block")]:
+        with pytest.raises(SettingError, match="form"):
+            change(workspace, part, first)
+    edits.answer(workspace, edits.insert(workspace, "row", first, after=False).cell, "9")
+    result = workspace.result(workspace.load(id))
+    assert [result[name].text for name in ("1 a", "2 a", "total a")] == ["9", "1", "3"]

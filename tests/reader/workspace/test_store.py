@@ -22,7 +22,7 @@ FORMAT_1 = Path(__file__).parent / "format-1"
 def test_a_page_comes_back_with_its_fields_crops_picture_and_options(workspace):
     original = replace(page("bad\udcff<name>.jpg", [["007", "1,5?"]], [["1", ""], ["?", "4"]]), turns=3)
     id = workspace.add(original, Reader(layout="table", pattern=r"\d+", locale="it"))
-    kept = workspace.load(id, crops=True).page
+    kept = workspace.load(id, crops="all").page
     assert kept == original
     assert all(np.array_equal(a.crop, b.crop) for a, b in zip(kept.fields, original.fields, strict=True))
     assert Image.open(io.BytesIO(workspace.picture(id))).size == original.size
@@ -128,6 +128,6 @@ def test_a_workspace_of_format_1_opens(tmp_path):
         assert texts(old) == ["007 12,5\n\nRossi\t4?\n6\t\n9\t"]
         assert (old.summary().checked, queues.estimate(old).wrong) == (4, 1)
         assert old.options(1).locale == "it"
-        assert next(old.load(1, crops=True).page.fields).crop.shape == (8, 8)
+        assert next(old.load(1, crops="all").page.fields).crop.shape == (8, 8)
         edits.undo(old, 5)
         assert texts(old) == ["007 12,5\n\nRossi\t4?\n6\t\n\t"]

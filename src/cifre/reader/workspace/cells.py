@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,15 @@ NOT_A_NUMBER = "?"
 BLANK = Field("", "empty", 1.0, Box(0, 0, 0, 0))
 """The reading of a cell that a person added."""
 SAME_PLACE = 0.8  # of their union: boxes that share so much are two readings of one field
+
+Crops = Literal["none", "doubtful", "checked", "all"]
+"""The cells whose crops are wanted, as decoding them takes most of the time."""
+_CROPS = {
+    "none": "FALSE",
+    "doubtful": "answer IS NULL AND status IN ('unsure', 'other')",
+    "checked": "answer IS NOT NULL",
+    "all": "TRUE",
+}
 
 
 @dataclass(frozen=True)
@@ -46,12 +56,12 @@ def create(db: Connection, page: int, reading: Field = BLANK, model: str | None 
     return cell
 
 
-def of_page(db: Connection, page: int, crops: bool = False) -> dict[int, Cell]:
+def of_page(db: Connection, page: int, crops: Crops = "none") -> dict[int, Cell]:
     """By id, in reading order."""
     rows = db.execute(
-        """SELECT id, reading, model, answer, CASE WHEN ? THEN (SELECT png FROM crops WHERE cell = id) END
+        f"""SELECT id, reading, model, answer, (SELECT png FROM crops WHERE cell = id AND {_CROPS[crops]})
         FROM cells WHERE page = ? AND place IS NOT NULL ORDER BY place""",
-        (crops, page),
+        (page,),
     )
     return {
         id: Cell(id, Field.from_dict(json.loads(reading) | {"crop": png and np.asarray(decoded(png))}), *rest)

@@ -8,8 +8,10 @@ from functools import partial
 from typing import Literal
 
 from cifre.errors import ConflictError, SettingError
+from cifre.reader.forms.form import Form
 from cifre.reader.workspace import cells, outlines
 from cifre.reader.workspace.database import Connection, one
+from cifre.reader.workspace.options import Options, shared_reader
 from cifre.reader.workspace.outlines import Outline, Part
 from cifre.reader.workspace.store import Workspace
 
@@ -66,7 +68,7 @@ def add_line(workspace: Workspace, page: int) -> Edit:
 
 
 def remove(workspace: Workspace, part: Part, cell: int) -> Edit:
-    """Take out a number, or the row or column that it stands in."""
+    """Take out a number, or the row, column or block that it stands in."""
     with workspace.database.writing() as db:
         return _reshape(db, _page_of(db, cell), lambda outline: outlines.remove(outline, part, cell))
 
@@ -105,10 +107,24 @@ def _page_of(db: Connection, cell: int) -> int:
 
 def _reshape(db: Connection, page: int, change: Callable[[Outline], None]) -> Edit:
     outline = json.loads(str(_get(db, "outline", page)))
-    if outline.get("one_row_per"):
-        raise SettingError("the form fixes the cells of this page: change the form, or empty the cell")
     change(outline)
+    if (form := shared_reader(Options.of_page(db, page)).form) and not _fits(outline, form):
+        raise SettingError("the form does not allow that on this page: empty the cells, or change the form")
     return _apply(db, page, "outline", page, json.dumps(outline))
+
+
+def _fits(outline: Outline, form: Form) -> bool:
+    """Under a form, only a table that takes any number of rows may change its shape."""
+    lines, tables = outline["lines"], outline["tables"]
+    return (
+        list(map(len, lines)) == [1] * len(form.fields)
+        and len(tables) == len(form.tables)
+        and all(
+            len(rows[0]) == len(spec.read_columns)
+            and spec.takes(len(rows) + len(spec.rows) - len(spec.read_rows))
+            for rows, spec in zip(tables, form.tables, strict=True)
+        )
+    )
 
 
 def _loses_answers(db: Connection, edit: int, old: str, new: str) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from cifre.reader.numbers import Notation
+from cifre.reader.records import Record
+from cifre.reader.results import Page
 from cifre.reader.workspace import outlines
 from cifre.reader.workspace.cells import Cell
 from cifre.reader.workspace.images import as_png
@@ -31,13 +33,14 @@ def export(
 ) -> None:
     """Write these pages with their corrections, in a format of `cifre read` or as an `audit`."""
     notation = Notation.of(locale)
-    pages = workspace.pages(ids, crops=format == "xlsx")
+    pages = workspace.pages(ids, crops="doubtful" if format == "xlsx" else "none")
+    results = ((stored, workspace.result(stored)) for stored in pages)
     if format == "audit":
-        write_rows(_audit(pages), file, notation)
+        write_rows(_audit(results), file, notation)
     elif format == "jsonl":
-        file.writelines(json.dumps(_with_origins(stored)).encode() + b"\n" for stored in pages)
+        file.writelines(json.dumps(_with_origins(*result)).encode() + b"\n" for result in results)
     else:
-        WRITERS[format]((stored.page for stored in pages), file, Style(marks, len(ids) > 1, notation))
+        WRITERS[format]((page for _, page in results), file, Style(marks, len(ids) > 1, notation))
 
 
 def label_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
@@ -51,27 +54,27 @@ def label_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
     yield LABELS, labels.getvalue().encode()
 
 
-def _with_origins(stored: StoredPage) -> dict[str, Any]:
-    def described(id: int) -> dict[str, Any]:
-        cell = stored.cells[id]
-        origin = {"checked": cell.answer is not None, "read": _as_read(cell), "model": cell.model}
-        return cell.field.to_dict() | origin
+def _with_origins(stored: StoredPage, page: Page) -> dict[str, Any]:
+    """As `cifre read` prints the page, with three more keys to each field."""
+    cells = iter(stored.cells.values())
 
-    return outlines.filled(stored.outline, described)
+    def described(field: dict[str, Any]) -> dict[str, Any]:
+        cell = next(cells)
+        read = dict(zip(("text", "status", "confidence"), _as_read(cell), strict=True))
+        return field | {"checked": cell.answer is not None, "read": cell.model and read, "model": cell.model}
 
-
-def _as_read(cell: Cell) -> dict[str, Any] | None:
-    if cell.model is None:
-        return None
-    return {"text": cell.reading.text, "status": cell.reading.status, "confidence": cell.reading.confidence}
+    return outlines.filled(page.to_dict(), described)
 
 
-def _audit(pages: Iterable[StoredPage]) -> Iterator[Iterable[object]]:
+def _audit(results: Iterable[tuple[StoredPage, Page]]) -> Iterator[Record]:
     yield AUDIT
-    for stored in pages:
-        origin = printable(stored.outline["file"]), stored.outline["page"]
-        for id, place in outlines.places(stored.outline):
+    for stored, page in results:
+        for (id, place), field in zip(outlines.places(stored.outline), page.fields, strict=True):
             cell = stored.cells[id]
-            field, checked = cell.field, "no" if cell.answer is None else "yes"
-            read = (_as_read(cell) or dict.fromkeys(range(3), "")).values()
-            yield *origin, *place, field.name, field.text, field.status, checked, *read, cell.model or ""
+            result = field.name, field.text, field.status, "no" if cell.answer is None else "yes"
+            yield printable(page.file), page.page, *place, *result, *_as_read(cell), cell.model
+
+
+def _as_read(cell: Cell) -> tuple[str, str, float] | tuple[None, None, None]:
+    reading = cell.reading
+    return (reading.text, reading.status, reading.confidence) if cell.model else (None, None, None)

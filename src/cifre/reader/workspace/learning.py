@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from cifre.reader.pictures import Picture
 from cifre.reader.recogniser import Grey
 from cifre.reader.workspace.cells import NOT_A_NUMBER
 from cifre.reader.workspace.images import decoded
+from cifre.reader.workspace.options import shared_reader
 from cifre.reader.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Example(NamedTuple):
 
 def examples(workspace: Workspace) -> Iterator[Example]:
     """Each checked cell that has a crop. A typed word is labelled `?`."""
-    for stored in workspace.pages(_page_ids(workspace, "checked"), crops=True):
+    for stored in workspace.pages(_page_ids(workspace, "checked"), crops="checked"):
         for cell in stored.cells.values():
             if cell.answer is not None and cell.reading.crop is not None:
                 label = cell.answer if can_learn(cell.answer) else NOT_A_NUMBER
@@ -71,7 +71,6 @@ def adapt(
 def reread(workspace: Workspace, model: StrPath | None = None, progress: Progress | None = None) -> None:
     """Read the unchecked cells again. Whole pages are read, so that their forms and sums have their say."""
     recogniser = load_recogniser(model)
-    reader = cache(lambda options: options.reader(recogniser))
     ids = _page_ids(workspace, "doubts + words + sure")
     for done, stored in enumerate(workspace.pages(ids)):
         if progress:
@@ -79,7 +78,7 @@ def reread(workspace: Workspace, model: StrPath | None = None, progress: Progres
         outline, image = stored.outline, decoded(workspace.picture(stored.id))
         picture = Picture(outline["file"], outline["page"], image, tuple(outline["size"]))
         try:
-            page = reader(workspace.options(stored.id)).read_picture(picture)
+            page = shared_reader(workspace.options(stored.id), recogniser).read_picture(picture)
         except PictureError as error:
             log.warning("kept the earlier reading of %s", error)
         else:

@@ -1,8 +1,8 @@
 """How a page was read: the reader's options as plain values, and the name of its model."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import astuple, dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 
 from cifre.errors import SettingError
@@ -11,7 +11,13 @@ from cifre.reader.choice import DEFAULT_MODEL
 from cifre.reader.forms.form import Form
 from cifre.reader.pipeline import Layout, Reader
 from cifre.reader.recogniser import Recogniser
+from cifre.reader.workspace.database import Connection, one
 from cifre.reader.writers import printable
+
+Rosters = tuple[tuple[str, bytes], ...]
+"""The name and content of each file of allowed values that a form names."""
+
+_COLUMNS = "layout, pattern, min_confidence, locale, form, reference"
 
 
 @dataclass(frozen=True)
@@ -32,17 +38,37 @@ class Options:
         form = (reader.form.text, reader.form.reference) if reader.form else (None, None)
         return cls(reader.layout, reader.pattern, reader.min_confidence, reader.locale, *form)
 
-    def reader(self, recogniser: Recogniser | None = None) -> Reader:
-        if self.reference and self.form is None:
-            raise SettingError("a reference picture needs its form")
+    @classmethod
+    def of_page(cls, db: Connection, page: int) -> "Options":
+        query = f"SELECT {_COLUMNS} FROM options WHERE id = (SELECT options FROM pages WHERE id = ?)"
+        return cls(*one(db, f"page {page}", query, page))
+
+    def keep(self, db: Connection) -> int:
+        """The id under which they are stored, once for all the pages that share them."""
+        values = astuple(self)
+        marks = ", ".join("?" * len(values))
+        row = db.execute(f"SELECT id FROM options WHERE ({_COLUMNS}) IS ({marks})", values).fetchone()
+        return (
+            row or db.execute(f"INSERT INTO options VALUES (NULL, {marks}) RETURNING id", values).fetchone()
+        )[0]
+
+    def reader(self, recogniser: Recogniser | None = None, rosters: Rosters = ()) -> Reader:
+        if (self.reference or rosters) and self.form is None:
+            raise SettingError("a reference picture or a roster needs its form")
         return Reader(
             recogniser,
             layout=self.layout,
             pattern=self.pattern,
             min_confidence=self.min_confidence,
-            form=None if self.form is None else Form.parse(self.form, self.reference),
+            form=None if self.form is None else Form.parse(self.form, self.reference, dict(rosters)),
             locale=self.locale,
         )
+
+
+@lru_cache(maxsize=8)
+def shared_reader(options: Options, recogniser: Recogniser | None = None, rosters: Rosters = ()) -> Reader:
+    """Getting a form ready takes longer than reading a page with it."""
+    return options.reader(recogniser, rosters)
 
 
 def model_name(model: StrPath | None) -> str:

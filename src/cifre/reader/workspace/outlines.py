@@ -7,8 +7,8 @@ from cifre.errors import SettingError
 
 Outline = dict[str, Any]
 Rows = list[list[int]]
-Part = Literal["number", "row", "column"]
-"""A line of numbers counts as a row."""
+Part = Literal["number", "row", "column", "block"]
+"""A line of numbers counts as a row. A block is a whole table, or all the lines outside tables."""
 
 
 def cell_ids(outline: Outline) -> Iterator[int]:
@@ -32,6 +32,8 @@ def filled(outline: Outline, fill: Callable[[Any], Any]) -> dict[str, Any]:
 
 def insert(outline: Outline, part: Part, beside: int, after: bool, new_cell: Callable[[], int]) -> None:
     rows, y, x = _find(outline, part, beside)
+    if part == "block":
+        raise SettingError("add a number, a row or a column")
     if part == "row":
         width = 1 if rows is outline["lines"] else len(rows[y])
         rows.insert(y + after, [new_cell() for _ in range(width)])
@@ -42,7 +44,9 @@ def insert(outline: Outline, part: Part, beside: int, after: bool, new_cell: Cal
 
 def remove(outline: Outline, part: Part, cell: int) -> None:
     rows, y, x = _find(outline, part, cell)
-    if part == "row":
+    if part == "block":
+        rows.clear()
+    elif part == "row":
         del rows[y]
     else:
         for row in rows if part == "column" else [rows[y]]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -13,16 +13,14 @@ from cifre.files import StrPath
 from cifre.reader.pipeline import Reader
 from cifre.reader.results import Page
 from cifre.reader.workspace import cells, outlines
-from cifre.reader.workspace.cells import Cell
+from cifre.reader.workspace.cells import Cell, Crops
 from cifre.reader.workspace.database import Connection, Database, one
 from cifre.reader.workspace.images import snapshot
-from cifre.reader.workspace.options import Options, model_name
+from cifre.reader.workspace.options import Options, model_name, shared_reader
 from cifre.reader.workspace.outlines import Outline
 from cifre.reader.writers import printable
 
 log = logging.getLogger(__name__)
-
-_OPTIONS = "layout, pattern, min_confidence, locale, form, reference"
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class Workspace:
         picture, name = picture or snapshot(page), model_name(model)
         identity = hashlib.sha256(ascii((PurePath(page.file).name, page.page)).encode() + picture).hexdigest()
         with self.database.writing() as db:
-            options = _options_id(db, Options.of(reader))
+            options = Options.of(reader).keep(db)
             found = db.execute("SELECT id FROM pages WHERE identity = ?", (identity,)).fetchone()
             if found:
                 _renew(db, found[0], page, options, name)
@@ -128,12 +126,12 @@ class Workspace:
             )
             return [Entry(*row) for row in rows]
 
-    def load(self, id: int, crops: bool = False) -> StoredPage:
+    def load(self, id: int, crops: Crops = "none") -> StoredPage:
         with self.database.reading() as db:
             one(db, f"page {id}", "SELECT 1 FROM pages WHERE id = ? AND NOT removed", id)
             return StoredPage(id, cells.outline_of(db, id), cells.of_page(db, id, crops))
 
-    def pages(self, ids: Iterable[int] | None = None, crops: bool = False) -> Iterator[StoredPage]:
+    def pages(self, ids: Iterable[int] | None = None, crops: Crops = "none") -> Iterator[StoredPage]:
         """These pages, or all in the order added, with one in memory at a time."""
         for id in [entry.id for entry in self.entries()] if ids is None else ids:
             try:
@@ -147,17 +145,12 @@ class Workspace:
             return one(db, f"page {id}", "SELECT content FROM pictures WHERE page = ?", id)[0]
 
     def options(self, id: int) -> Options:
-        query = f"SELECT {_OPTIONS} FROM options WHERE id = (SELECT options FROM pages WHERE id = ?)"
         with self.database.reading() as db:
-            return Options(*one(db, f"page {id}", query, id))
+            return Options.of_page(db, id)
 
-
-def _options_id(db: Connection, options: Options) -> int:
-    values, marks = astuple(options), ", ".join("?" * len(astuple(options)))
-    known = db.execute(f"SELECT id FROM options WHERE ({_OPTIONS}) IS ({marks})", values).fetchone()
-    return (
-        known or db.execute(f"INSERT INTO options VALUES (NULL, {marks}) RETURNING id", values).fetchone()
-    )[0]
+    def result(self, stored: StoredPage) -> Page:
+        """The page with its answers, and the values and names that its locale or form gives them."""
+        return shared_reader(self.options(stored.id)).valued(stored.page)
 
 
 def _lay_out(db: Connection, id: int, page: Page, model: str) -> None:

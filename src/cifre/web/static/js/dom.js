@@ -36,4 +36,6 @@ export function sharpPen(canvas) {
   return pen;
 }
 
+export const isBusyElsewhere = () => document.activeElement.matches("input:not(#answer), dialog[open] *");
+
 export const hasMouse = () => !matchMedia("(pointer: coarse)").matches;

@@ -16,7 +16,8 @@ function prepare() {
   setText($("download-error"), "");
   scope.querySelector("[value=search]").disabled = !$("search").value;
   if (scope.selectedOptions[0].disabled) scope.value = "all";
-  for (const button of buttons) button.disabled = !({ labels: checked, model: has_adapted }[button.value] ?? pages);
+  for (const button of buttons)
+    button.disabled = !({ labels: checked, model: has_adapted }[button.value] ?? pages);
 }
 
 async function download(button) {
@@ -25,7 +26,10 @@ async function download(button) {
   try {
     if (!outbox.isEmpty()) await outbox.emptied();
     const pages = { page: { page: state.page?.id }, search: { search: $("search").value } }[scope.value];
-    const response = await request("GET", withQuery(`downloads/${button.value}`, { ...pages, locale: locale.value }));
+    const response = await request(
+      "GET",
+      withQuery(`downloads/${button.value}`, { ...pages, locale: locale.value }),
+    );
     const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
     const href = URL.createObjectURL(await response.blob());
     element("a", { href, download: name }).click();
@@ -39,5 +43,7 @@ async function download(button) {
 
 $("download").addEventListener("opening", prepare);
 $("download-options").onsubmit = (event) => event.preventDefault();
-$("locales").append(...[...new Set([...navigator.languages, "en-US", "de", "fr", "it"])].map((name) => new Option(name)));
+$("locales").append(
+  ...[...new Set([...navigator.languages, "en-US", "de", "fr", "it"])].map((name) => new Option(name)),
+);
 for (const button of buttons) button.onclick = () => download(button);

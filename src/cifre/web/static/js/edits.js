@@ -8,7 +8,7 @@ import * as outbox from "./outbox.js";
 import { loadPage } from "./pages.js";
 import { emit, on, state } from "./state.js";
 import { refreshStatus } from "./status.js";
-import { pageName } from "./words.js";
+import { shortName } from "./words.js";
 
 const storageKey = () => `cifre:${state.status.id}`;
 
@@ -24,7 +24,7 @@ export function answer(page, cell, text, replaces = cell.answer) {
   if (text === cell.answer) return;
   cell.answer = text;
   emit("answer", cell);
-  const where = `${pageName(page)}, ${page.describe(cell)}`;
+  const where = `${shortName(page)}, ${page.describe(cell)}`;
   outbox.post({ page: page.id, cell: cell.id, text, replaces, where });
 }
 
@@ -90,7 +90,11 @@ function askAbout({ answer: mine, error }) {
     emit("cell", state.cell);
   };
   const actions = { "Use mine": insist, "Drop mine": drop };
-  notify(`${mine.where}: “${mine.text}” is not saved, as ${error.message}.`, { actions, kind: "problem", demands: true });
+  notify(`${mine.where}: “${mine.text}” is not saved, as ${error.message}.`, {
+    actions,
+    kind: "problem",
+    demands: true,
+  });
   reload();
 }
 

@@ -1,7 +1,7 @@
 // The question put to the person: is this reading right?
 
 import { advance, goBack } from "./cursor.js";
-import { $, element, hasMouse, setText } from "./dom.js";
+import { $, element, hasMouse, isBusyElsewhere, setText } from "./dom.js";
 import { answer } from "./edits.js";
 import { kindOf, textOf } from "./pages.js";
 import { on, state } from "./state.js";
@@ -23,10 +23,8 @@ export function fill() {
 
 /** On a phone this would open the keyboard, so there it waits to be asked. */
 export function focusAnswer() {
-  const isBusyElsewhere = document.activeElement.matches("input:not(#answer), dialog[open] *");
-  if (!state.cell || !hasMouse() || isBusyElsewhere || document.activeElement === input) return;
+  if (!state.cell || !hasMouse() || isBusyElsewhere() || document.activeElement === input) return;
   input.focus({ preventScroll: true });
-  if (!isEdited()) input.select();
 }
 
 function commit() {
@@ -78,7 +76,10 @@ on("cell", show);
 on("leaving", () => isEdited() && commit());
 
 $("checking").onsubmit = (event) => (event.preventDefault(), accept());
-$("checking").onmousedown = (event) => event.target.closest("button") && event.preventDefault(); // keeps the keyboard up
+$("check-view").onmousedown = (event) => {
+  const isTool = event.target.closest("button, .picture, #sheet");
+  if (isTool && document.activeElement === input) event.preventDefault(); // the focus, and a phone's keyboard, stay
+};
 $("skip").onclick = () => advance();
 $("back").onclick = goBack;
 $("letters").onclick = () => {
@@ -88,5 +89,9 @@ $("letters").onclick = () => {
   input.blur();
   input.focus();
 };
-input.onbeforeinput = (event) => state.isMoving && event.preventDefault();
-input.onfocus = () => isEdited() || input.select();
+input.onbeforeinput = (event) => {
+  if (state.isMoving) event.preventDefault();
+};
+input.onfocus = () => {
+  if (!isEdited()) input.select();
+};

@@ -2,7 +2,7 @@
 
 import { advance, goBack, move, turnPage } from "./cursor.js";
 import { openDialog } from "./dialogs.js";
-import { $ } from "./dom.js";
+import { $, isBusyElsewhere } from "./dom.js";
 import { redo, undo } from "./edits.js";
 import { fill, focusAnswer, isEdited } from "./inspector.js";
 import { state } from "./state.js";
@@ -28,7 +28,11 @@ const KEYS = {
 };
 
 function nameOf(event) {
-  const modifiers = [(event.ctrlKey || event.metaKey) && "ctrl", event.altKey && "alt", event.shiftKey && "shift"];
+  const modifiers = [
+    (event.ctrlKey || event.metaKey) && "ctrl",
+    event.altKey && "alt",
+    event.shiftKey && "shift",
+  ];
   return [...modifiers.filter(Boolean), event.key.toLowerCase()].join("+");
 }
 
@@ -39,14 +43,14 @@ const movesCaret = (name) =>
     (name === "arrowright" && input.selectionEnd < input.value.length));
 
 document.addEventListener("keydown", (event) => {
-  const isElsewhere = event.target.matches("input:not(#answer), dialog[open] *, #pages *, .scroll");
-  if ($("check-view").hidden || !state.page || isElsewhere || event.isComposing) return;
+  if ($("check-view").hidden || !state.page || isBusyElsewhere() || event.isComposing) return;
   const name = nameOf(event);
   if (name === "enter" && event.repeat) return event.preventDefault(); // a held key would accept cells unseen
-  if (Object.hasOwn(KEYS, name) && !movesCaret(name)) {
+  const scrolls = /^(arrow|page)/.test(name) && event.target.closest(".scroll");
+  if (Object.hasOwn(KEYS, name) && !movesCaret(name) && !scrolls) {
     event.preventDefault();
     if (!state.isMoving) KEYS[name]();
-  } else if (/^(shift\+)?\S$/.test(name)) {
+  } else if (/^(shift\+)?\S$/.test(name) || (name === "enter" && !event.target.matches("a, button"))) {
     focusAnswer();
   }
 });

@@ -62,12 +62,24 @@ function chart(chances) {
   const best = Math.max(...chances);
   const bar = (chance, digit) => {
     const label = element("small", {}, chance >= 0.005 ? Math.round(100 * chance) : "");
-    const node = element("div", { className: best && chance === best ? "best" : "" }, label, element("i"), digit);
+    const node = element(
+      "div",
+      { className: best && chance === best ? "best" : "" },
+      label,
+      element("i"),
+      digit,
+    );
     node.style.setProperty("--chance", chance);
     return node;
   };
-  const ariaLabel = chances.flatMap((chance, digit) => (chance >= 0.005 ? `${digit}: ${percent(chance)}` : [])).join(", ");
-  return element("div", { className: "card chart", role: "img", ariaLabel: ariaLabel || "No digit yet" }, ...chances.map(bar));
+  const ariaLabel = chances
+    .flatMap((chance, digit) => (chance >= 0.005 ? `${digit}: ${percent(chance)}` : []))
+    .join(", ");
+  return element(
+    "div",
+    { className: "card chart", role: "img", ariaLabel: ariaLabel || "No digit yet" },
+    ...chances.map(bar),
+  );
 }
 
 function extend(event) {

@@ -2,9 +2,9 @@
 
 import { get } from "./api.js";
 import { turnPage, visit } from "./cursor.js";
-import { $, element, reveal, setText } from "./dom.js";
+import { $, element, reveal } from "./dom.js";
 import { on, state } from "./state.js";
-import { count, pageName } from "./words.js";
+import { count, pageName, shortName } from "./words.js";
 
 const REACH = 40; // pages listed on either side
 
@@ -33,11 +33,10 @@ async function listAround(start) {
 }
 
 function item(entry) {
-  const name = pageName({ ...entry, file: entry.file.split(/[/\\]/).at(-1) });
   const button = element(
     "button",
     { value: entry.id, title: pageName(entry), onclick: () => (toggleDrawer(false), visit(entry.id)) },
-    element("span", {}, name),
+    element("span", {}, shortName(entry)),
     element("b", {}),
   );
   showDoubts(button, entry.doubts);
@@ -67,14 +66,18 @@ function toggleDrawer(isOpen) {
 }
 
 on("page", (page) => {
-  setText($("page-name"), page ? pageName(page) : "");
+  if (page) Object.assign($("page-name"), { textContent: shortName(page), title: pageName(page) });
   markSelected(true);
   if (!selectedButton()) listAround(page?.id ?? 0);
 });
 on("answer", () => {
-  const doubts = [...state.page.cells.values()].filter((cell) => cell.answer === null && cell.status === "unsure");
+  const doubts = [...state.page.cells.values()].filter(
+    (cell) => cell.answer === null && cell.status === "unsure",
+  );
   if (selectedButton()) showDoubts(selectedButton(), doubts.length);
-  entries = entries.map((entry) => (entry.id === state.page.id ? { ...entry, doubts: doubts.length } : entry));
+  entries = entries.map((entry) =>
+    entry.id === state.page.id ? { ...entry, doubts: doubts.length } : entry,
+  );
 });
 on("changed", () => listAround(centre));
 on("status", ({ pages }) => ($("search").placeholder = `Search ${count(pages, "page")}`));
@@ -85,5 +88,9 @@ $("later").onclick = () => listAround(entries.at(-1).id);
 $("previous-page").onclick = () => turnPage(-1);
 $("next-page").onclick = () => turnPage(1);
 $("show-pages").onclick = () => toggleDrawer(true);
-$("pages").onclick = ({ target }) => target === $("pages") && toggleDrawer(false);
-$("pages").onkeydown = ({ key }) => key === "Escape" && toggleDrawer(false);
+$("pages").onclick = ({ target }) => {
+  if (target === $("pages")) toggleDrawer(false);
+};
+$("pages").onkeydown = ({ key }) => {
+  if (key === "Escape") toggleDrawer(false);
+};

@@ -9,7 +9,10 @@ export const textOf = (cell) => cell.answer ?? cell.read;
 export const kindOf = (cell) => (cell.answer === null ? cell.status : "checked");
 
 class Page {
-  constructor({ id, file, page, size, turns = 0, lines, tables, headings = [], one_row_per, cells }, picture) {
+  constructor(
+    { id, file, page, size, turns = 0, lines, tables, headings = [], one_row_per, cells },
+    picture,
+  ) {
     Object.assign(this, { id, file, page, picture, isForm: Boolean(one_row_per) });
     this.cells = new Map(cells.map((cell) => [cell.id, cell]));
     this.blocks = [lines, ...tables].map((rows, table) => ({
@@ -47,7 +50,12 @@ class Page {
 
 /** A box in shares of the picture's width and height, after the picture's quarter turns anticlockwise. */
 function uprightArea([left, top, right, bottom], [width, height], turns) {
-  let area = { x: left / width, y: top / height, width: (right - left) / width, height: (bottom - top) / height };
+  let area = {
+    x: left / width,
+    y: top / height,
+    width: (right - left) / width,
+    height: (bottom - top) / height,
+  };
   for (let turn = 0; turn < turns; turn++) {
     area = { x: area.y, y: 1 - area.x - area.width, width: area.height, height: area.width };
   }
@@ -58,7 +66,7 @@ async function uprightPicture(id, turns = 0) {
   const image = await createImageBitmap(await (await request("GET", `pages/${id}/picture`)).blob());
   const canvas = document.createElement("canvas");
   [canvas.width, canvas.height] = turns % 2 ? [image.height, image.width] : [image.width, image.height];
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { willReadFrequently: true }); // the enlargement measures its light
   pen.translate(canvas.width / 2, canvas.height / 2);
   pen.rotate((-turns * Math.PI) / 2);
   pen.drawImage(image, -image.width / 2, -image.height / 2);
@@ -94,7 +102,9 @@ async function fetchPage(id) {
 
 /** Null if the page has been removed. */
 export const loadPage = (id) =>
-  pages.fetch(id, () => fetchPage(id)).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  pages
+    .fetch(id, () => fetchPage(id))
+    .catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
 export const forgetPages = () => pages.clear();
 

@@ -6,11 +6,11 @@ import { kindOf } from "./pages.js";
 import { emit, on, state } from "./state.js";
 
 const ZOOM = { step: 1.5, most: 12 };
-const LEGIBLE = 18; // CSS pixels: a page opens enlarged if its cells would be lower than this
+const LEGIBLE = 24; // CSS pixels: a page opens enlarged if its cells would be lower than this
 
 const [frame, scroller, layer, marker] = ["picture", "picture-scroll", "boxes", "marker"].map($);
 const boxes = new Map();
-let zoom = 1;
+let zoom = null; // none until the page has been seen at some size
 let hovered = null;
 
 function showPage(page) {
@@ -21,7 +21,8 @@ function showPage(page) {
   if (!page) return;
   frame.prepend(page.picture);
   for (const cell of page.cells.values()) if (cell.area) layer.append(boxFor(cell));
-  if (isAnother) open();
+  if (isAnother) zoom = null;
+  fit();
 }
 
 function boxFor(cell) {
@@ -38,14 +39,19 @@ function fittingScale() {
   return Math.min(scroller.offsetWidth / width, scroller.offsetHeight / height);
 }
 
+function fit() {
+  if (!state.page || !scroller.offsetWidth) return;
+  if (zoom === null) open();
+  else setZoom(zoom);
+  showCell(state.cell);
+}
+
 /** The whole page if its cells are legible so, and otherwise closer, on the writing. */
 function open() {
-  if (!state.page || !scroller.offsetWidth) return;
   const cells = [...state.page.cells.values()].filter((cell) => cell.area);
   const middle = cells.sort((a, b) => a.area.height - b.area.height)[cells.length >> 1];
   setZoom(middle ? LEGIBLE / (middle.area.height * state.page.picture.height * fittingScale()) : 1);
   if (middle && !state.cell) reveal(boxes.get(middle.id), scroller);
-  showCell(state.cell);
 }
 
 function setZoom(wanted) {
@@ -68,7 +74,8 @@ function showCell(cell) {
   marker.hidden = !cell?.area;
   if (marker.hidden) return;
   const { x: left, y: top, width, height } = cell.area;
-  for (const [side, share] of Object.entries({ left, top, width, height })) marker.style[side] = `${100 * share}%`;
+  for (const [side, share] of Object.entries({ left, top, width, height }))
+    marker.style[side] = `${100 * share}%`;
   reveal(marker, scroller);
 }
 
@@ -80,7 +87,9 @@ on("hover", (id) => {
   (hovered = boxes.get(id))?.classList.add("hovered");
 });
 
-layer.onclick = ({ target }) => target.dataset.cell && select(state.page, state.page.cells.get(+target.dataset.cell));
+layer.onclick = ({ target }) => {
+  if (target.dataset.cell) select(state.page, state.page.cells.get(+target.dataset.cell));
+};
 layer.onmouseover = layer.onmouseleave = ({ target }) => emit("hover", +target.dataset.cell);
 $("zoom-in").onclick = () => zoomBy(ZOOM.step);
 $("zoom-out").onclick = () => zoomBy(1 / ZOOM.step);
@@ -89,4 +98,4 @@ scroller.onwheel = (event) => {
   event.preventDefault();
   zoomBy(ZOOM.step ** Math.max(-1, Math.min(-event.deltaY / 50, 1)), [event.clientX, event.clientY]);
 };
-new ResizeObserver(open).observe(scroller, { box: "border-box" });
+new ResizeObserver(fit).observe(scroller, { box: "border-box" });

@@ -2,7 +2,7 @@
 
 import { send } from "./api.js";
 import { advance, chooseQueue } from "./cursor.js";
-import { $, hasMouse, setText } from "./dom.js";
+import { $, hasMouse, isBusyElsewhere, setText } from "./dom.js";
 import * as outbox from "./outbox.js";
 import { QUEUES } from "./queue.js";
 import { on, state } from "./state.js";
@@ -27,11 +27,12 @@ function showRest() {
   const { status, queue, cell } = state;
   const left = QUEUES[queue].left(status);
   $("resting").hidden = Boolean(cell);
-  $("resting").classList.toggle("finished", !left);
   $("resume").hidden = !left;
   $("sampling").hidden = !status.sure || left > 0;
   setText($("resting-title"), title(queue, left, status.sample));
-  const trusted = status.sure ? `The reader is sure of ${count(status.sure, "more cell")}. A sample shows how often it is wrong.` : "";
+  const trusted = status.sure
+    ? `The reader is sure of ${count(status.sure, "more cell")}. A sample shows how often it is wrong.`
+    : "";
   setText($("resting-text"), status.sample.checked ? errorRate(status.sample) : left ? "" : trusted);
 }
 
@@ -52,8 +53,8 @@ async function drawSample(event) {
 on("status", (status) => (showCounts(status), showRest()));
 on("cell", (cell) => {
   showRest();
-  const isTyping = document.activeElement.matches("input:not(#answer), dialog[open] *");
-  if (!cell && hasMouse() && !isTyping) ($("resume").hidden ? $("resting-title") : $("resume")).focus();
+  if (!cell && hasMouse() && !isBusyElsewhere())
+    ($("resume").hidden ? $("resting-title") : $("resume")).focus();
 });
 
 for (const button of $("queues").children) button.onclick = () => chooseQueue(button.value);

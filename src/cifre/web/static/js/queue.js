@@ -31,7 +31,7 @@ export async function nextAfter(id) {
 }
 
 async function takeStop() {
-  for (let stop; (stop = stops.shift()); ) {
+  for (let stop; (stop = stops.shift());) {
     const page = await loadPage(stop.page);
     const cell = page?.cells.get(stop.cell);
     if (cell && isDue(cell)) {

@@ -23,17 +23,28 @@ const group = (subject, ...actions) =>
   element("div", {}, element("b", {}, subject), ...actions.map((each) => action(subject, ...each)));
 
 function cellGroups({ page, cell }) {
-  if (page.isForm) return [element("p", {}, "The form fixes the cells of this page.")];
   if (!cell) return [element("p", {}, "Select a cell to add or remove something beside it.")];
-  return (page.places.get(cell).table ? IN_TABLES : IN_LINES).map(([subject, part, before, after]) => {
+  const isInTable = page.places.get(cell).table > 0;
+  const groups = (isInTable ? IN_TABLES : IN_LINES).map(([subject, part, before, after]) => {
     const path = `cells/${cell.id}/${part}`;
-    const adding = [[before, "POST", path, { after: false }], [after, "POST", path, { after: true }]];
+    const adding = [
+      [before, "POST", path, { after: false }],
+      [after, "POST", path, { after: true }],
+    ];
     return group(subject, ...adding, ["Remove", "DELETE", path]);
   });
+  if (page.isForm) return isInTable ? groups.slice(0, 1) : []; // a form fixes all else
+  return [
+    ...groups,
+    group(isInTable ? "Table" : "All lines", ["Remove", "DELETE", `cells/${cell.id}/block`]),
+  ];
 }
 
 $("reshape").addEventListener("opening", () => {
   const path = `pages/${state.page.id}`;
   const adding = state.page.isForm ? [] : [["Add a line", "POST", `${path}/lines`]];
-  $("reshape-actions").replaceChildren(...cellGroups(state), group("Page", ...adding, ["Remove", "DELETE", path]));
+  $("reshape-actions").replaceChildren(
+    ...cellGroups(state),
+    group("Page", ...adding, ["Remove", "DELETE", path]),
+  );
 });

@@ -14,7 +14,9 @@ function showPage(page) {
   nodes.clear();
   const blocks = page?.blocks.filter((block) => block.rows.length) ?? [];
   const nothing = element("p", { className: "nothing" }, "No numbers were found on this page.");
-  sheet.replaceChildren(...(blocks.length ? blocks.map((block) => (block.table ? table : lines)(block)) : [nothing]));
+  sheet.replaceChildren(
+    ...(blocks.length ? blocks.map((block) => (block.table ? table : lines)(block)) : [nothing]),
+  );
 }
 
 function lines({ rows }) {
@@ -24,9 +26,12 @@ function lines({ rows }) {
 }
 
 function table({ rows, headings, table: number }) {
-  const heading = (scope, index) => element("th", { scope }, headings?.[scope === "col" ? "columns" : "rows"][index] ?? index + 1);
+  const heading = (scope, index) =>
+    element("th", { scope }, headings?.[scope === "col" ? "columns" : "rows"][index] ?? index + 1);
   const head = element("tr", {}, element("td"), ...rows[0].map((_, x) => heading("col", x)));
-  const body = rows.map((row, y) => element("tr", {}, heading("row", y), ...row.map((cell) => nodeFor("td", cell))));
+  const body = rows.map((row, y) =>
+    element("tr", {}, heading("row", y), ...row.map((cell) => nodeFor("td", cell))),
+  );
   const ariaLabel = headings?.name || `Table ${number}`;
   return element("table", { ariaLabel }, element("thead", {}, head), element("tbody", {}, ...body));
 }
@@ -62,5 +67,7 @@ on("hover", (id) => {
   (hovered = nodes.get(id))?.classList.add("hovered");
 });
 
-sheet.onclick = ({ target }) => target.dataset.cell && select(state.page, state.page.cells.get(+target.dataset.cell));
+sheet.onclick = ({ target }) => {
+  if (target.dataset.cell) select(state.page, state.page.cells.get(+target.dataset.cell));
+};
 sheet.onmouseover = sheet.onmouseleave = ({ target }) => emit("hover", +target.dataset.cell);

@@ -28,14 +28,18 @@ async function uploadAll() {
   let hasShown = false;
   for (let done = 0; waiting.length; waiting.shift(), done++) {
     const { file, options } = waiting[0];
-    notice.update(`Reading ${file.name}` + (done || waiting[1] ? `, ${done + 1} of ${done + waiting.length}` : ""));
+    notice.update(
+      `Reading ${file.name}` + (done || waiting[1] ? `, ${done + 1} of ${done + waiting.length}` : ""),
+    );
     try {
       const [first] = await upload(file, options);
       if (first && !hasShown) await show(first);
       hasShown ||= Boolean(first);
     } catch (error) {
       const isAboutFile = error.status === 413; // any other refusal would meet the remaining files too
-      complain(isAboutFile ? `${file.name}: ${error.message}` : `Reading stopped at ${file.name}: ${error.message}`);
+      complain(
+        isAboutFile ? `${file.name}: ${error.message}` : `Reading stopped at ${file.name}: ${error.message}`,
+      );
       if (!isAboutFile) waiting.splice(1);
     }
   }
@@ -62,12 +66,18 @@ async function filesOf(entry) {
   if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
   const reader = entry.createReader();
   const children = [];
-  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length; ) children.push(...some);
-  const wanted = children.filter((child) => (child.isFile ? PICTURE.test(child.name) : !child.name.startsWith(".")));
+  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length;)
+    children.push(...some);
+  const wanted = children.filter((child) =>
+    child.isFile ? PICTURE.test(child.name) : !child.name.startsWith("."),
+  );
   return (await Promise.all(wanted.sort((a, b) => byName(a.name, b.name)).map(filesOf))).flat();
 }
 
-for (const [button, input] of [[$("choose"), $("files")], [$("photograph"), $("camera")]]) {
+for (const [button, input] of [
+  [$("choose"), $("files")],
+  [$("photograph"), $("camera")],
+]) {
   button.onclick = () => input.click();
   input.onchange = () => {
     add([...input.files]);
@@ -78,7 +88,8 @@ for (const [button, input] of [[$("choose"), $("files")], [$("photograph"), $("c
 $("options").onsubmit = (event) => event.preventDefault();
 document.onpaste = ({ clipboardData }) => void add([...clipboardData.files]);
 
-const isForPage = (event) => event.dataTransfer.types.includes("Files") && !event.target.matches("input[type=file]");
+const isForPage = (event) =>
+  event.dataTransfer.types.includes("Files") && !event.target.matches("input[type=file]");
 document.ondragover = (event) => {
   document.body.classList.toggle("dropping", isForPage(event));
   if (isForPage(event)) event.preventDefault();
@@ -90,6 +101,8 @@ document.ondrop = async (event) => {
   document.body.classList.remove("dropping");
   const found = [...event.dataTransfer.items]
     .filter((item) => item.kind === "file")
-    .map((item) => (item.webkitGetAsEntry()?.isDirectory ? filesOf(item.webkitGetAsEntry()) : item.getAsFile()));
+    .map((item) =>
+      item.webkitGetAsEntry()?.isDirectory ? filesOf(item.webkitGetAsEntry()) : item.getAsFile(),
+    );
   add((await Promise.all(found)).flat());
 };

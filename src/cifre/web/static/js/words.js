@@ -8,9 +8,13 @@ export const percent = new Intl.NumberFormat("en", { style: "percent", maximumFr
 
 export const pageName = ({ file, page }) => (page > 1 ? `${file}, page ${page}` : file);
 
+export const shortName = ({ file, page }) => pageName({ file: file.split(/[/\\]/).at(-1), page });
+
 export function verdict({ status, confidence }) {
   const chance = `${Math.floor(confidence * 100)}%`;
-  return { ok: `sure, ${chance}`, unsure: `unsure, ${chance}`, other: "word or mark", empty: "empty" }[status];
+  return { ok: `sure, ${chance}`, unsure: `unsure, ${chance}`, other: "word or mark", empty: "empty" }[
+    status
+  ];
 }
 
 export function errorRate({ checked, wrong, low, high, is_old }) {
