@@ -63,7 +63,7 @@ def by_writing(marks: Sequence[Mark]) -> Matrix:
 
 
 def _directions(darkness: Darkness, ruling: Mask) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
-    """Where the ruling is straight, and there its direction with the angle doubled, as a line has no front."""
+    """Where the ruling is straight, and its direction there with the angle doubled: a line has no front."""
     smooth = cv2.GaussianBlur(darkness & cv2.dilate(ruling, box(3)), (5, 5), 0)
     smooth = np.pad(smooth, [(0, -side % BLOCK) for side in smooth.shape], mode="edge")
     dx, dy = cv2.Scharr(smooth, cv2.CV_32F, 1, 0), cv2.Scharr(smooth, cv2.CV_32F, 0, 1)

@@ -1,4 +1,4 @@
-"""Blocks: the true tables in a mesh of rules, which may take in a frame, a neighbour or the paper's ruling."""
+"""Blocks: the true tables in a mesh of rules, which may take in a frame, a neighbour or ruled paper."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ OFF_COURSE = 0.15  # how far from its border a rule may run
 TRACE = 0.3  # of a rule's darkness: a paler stretch of it is not drawn
 GHOST = 0.45  # of the darkness of a table's rules: a paler one may be the paper's own ruling
 RUNS_ON = 0.3  # such a line, or a crease, reaches this far past the table
-WRITTEN_OVER = 0.4  # of the rows: in so many, writing ignores a crease
+WRITTEN_OVER = 0.6  # of the lines of writing beside a crease or a stray stroke: so many run across it
 ONE_LINE = 0.9  # the middles of one line of writing lie no further apart
 SLIT, SLIT_SHARE = 1.0, 0.5  # an empty band under this width and share of the usual one is a double rule
 DRAWN_SHARE = 0.35  # of the table's span: a shorter rule is an underline, unless it bounds two cells
@@ -49,10 +49,8 @@ def _as_seen(grid: Grid, darkness: Darkness, marks: Sequence[Mark], digit_height
     level, level_darkness = _inspected(grid.level, darkness, digit_height)
     upright, upright_darkness = _inspected(grid.upright, darkness.T, digit_height)
     is_crease = _is_ghost(grid.upright, upright_darkness, y.T[:, grid.level.is_ruled], RUNS_ON * digit_height)
-    if is_crease.any():
-        left, top, right, bottom = np.array([mark.box for mark in marks]).reshape(-1, 4).T
-        lines = upright.at((top + bottom) / 2)
-        is_crease &= ((left < lines) & (lines < right)).sum(axis=1) > max(WRITTEN_OVER * grid.shape[0], 2)
+    is_crease[1:-1] |= upright.edges(y.T).mean(axis=1)[1:-1] < SPANNING
+    is_crease &= _is_written_over(upright, marks, digit_height) if is_crease.any() else False
     is_ghost = _is_ghost(grid.level, level_darkness, x[:, grid.upright.is_ruled], RUNS_ON * digit_height)
     # Where the table's own rules leave several lines of writing together, the paper's give the rows.
     bold = level.only(~is_ghost)
@@ -90,6 +88,18 @@ def _is_ghost(
     ).any(axis=1)
     is_ghost[[0, -1]] = False
     return is_ghost
+
+
+def _is_written_over(upright: Borders, marks: Sequence[Mark], digit_height: float) -> NDArray[np.bool_]:
+    """Which borders run through the writing beside them instead of passing it."""
+    left, top, right, bottom = np.array([mark.box for mark in marks]).reshape(-1, 4).T
+    middles = (top + bottom) / 2
+    lines = upright.at(middles)
+    is_drawn = upright.drawn[:, np.searchsorted(upright.along, middles).clip(0, len(upright.along) - 1)]
+    distances = np.where(is_drawn, np.maximum(left - lines, lines - right), np.inf)
+    rows = np.rint(middles / digit_height)
+    crossed, passed = ([len(set(rows[own < reach * digit_height])) for own in distances] for reach in (0, 1))
+    return np.greater(crossed, np.maximum(WRITTEN_OVER * np.array(passed), 2))
 
 
 def _holds_one_line(level: Borders, rows: NDArray[np.float64], digit_height: float) -> NDArray[np.bool_]:

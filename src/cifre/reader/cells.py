@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -76,6 +77,13 @@ def is_comb(grid: Grid) -> bool:
     )
 
 
+def with_all_bars(comb: Grid) -> Grid:
+    """The strip with a bar, which tracing missed, through each box that is twice as wide as the others."""
+    boxes = comb.upright.pitches / np.median(comb.upright.pitches)
+    bars = comb.upright.with_borders((np.flatnonzero(np.abs(boxes - 2) < 0.2) + 0.5).tolist())
+    return Grid(comb.level, replace(bars, drawn=np.ones_like(bars.drawn)))
+
+
 def as_numbers(grid: Grid, ink: Ink, entries: dict[Cell, list[Mark]]) -> list[Patch]:
     """The numbers in a strip of one-digit boxes. Only an empty box parts them."""
     is_wide = grid.upright.pitches > 2 * np.median(grid.upright.pitches)  # such as the strip's caption
@@ -127,7 +135,7 @@ def _rows(
     columns: NDArray[np.int_],
     digit_height: float,
 ) -> list[int]:
-    """Each mark's row. Near a border it is that of the digit beside it, as for a comma that hangs below the rule."""
+    """Each mark's row. Near a border it is that of the digit beside it, as for a comma below the rule."""
     rows = np.floor(places).astype(int).clip(0, grid.shape[0] - 1)
     offsets = np.abs(places - np.rint(places)) * grid.level.pitches[rows]
     left, top, right, bottom = np.array([mark.box for mark in marks], float).reshape(-1, 4).T
@@ -168,8 +176,9 @@ def _entry(marks: Sequence[Mark], digit_height: float, crisp: float) -> list[Mar
     if not strokes:
         return []
     boldest = max(strokes, key=lambda mark: mark.core * mark.box.size)
+    pen = min(mark.stroke for mark in strokes)
     clear = [
-        m for m in marks if m.core > FAINT_IN_CELL * boldest.core and m.box.size > SPECK * boldest.stroke
+        mark for mark in marks if mark.core > FAINT_IN_CELL * boldest.core and mark.box.size > SPECK * pen
     ]
     body = bounds([mark for mark in strokes if mark in clear] or strokes)
     reach = max(body.height, digit_height) / 2

@@ -106,7 +106,7 @@ class Grid:
         )
 
     def edges(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which sides of the cells are drawn: the level ones (rows + 1, columns), the upright (columns + 1, rows)."""
+        """Which sides of the cells are drawn: level (rows + 1, columns) and upright (columns + 1, rows)."""
         x, y = self.corners()
         return self.level.edges(x), self.upright.edges(y.T)
 

@@ -27,10 +27,8 @@ GAP_RATIO, GAP_SLACK = 2.0, 0.25  # a gap parts numbers if it passes the usual g
 NARROWEST_PARTING, WIDEST_JOIN = 0.6, 1.6  # bounds on that threshold
 WIDEST_SPACING = 1.3  # digits that all stand further apart are separate numbers
 SPACED_RATIO = 2.0  # among digits that all stand apart, a gap of so many usual ones parts numbers
-INNER_SHARE, WIDEST_SLIP = (
-    0.4,
-    1.0,
-)  # a gap under this share of those between numbers, and this length, is not one
+INNER_SHARE = 0.4  # of the gaps between numbers: a narrower one is a slip inside a number
+WIDEST_SLIP = 1.2
 WIDEST_DIGIT = 1.3  # a wider mark is digits that touch
 WORD_SPACE = 0.28  # the least blank between a word and a number
 CLOSE_CALL = 0.1  # a gap within this share of the threshold leaves the numbers beside it in doubt

@@ -18,8 +18,6 @@ SLIVER = 2.5  # stroke widths: a narrower mark is a single straight stroke or a 
 SHORTEST_STROKE = 3.0  # stroke widths: a shorter mark is a dot or a blot
 SHORTEST_DIGIT = 6  # pixels: nothing lower can be read
 CLEAR_DIGIT = 9  # pixels: nothing lower can be read for sure
-SAME_PEN = 0.55  # the least ratio between two marks of one pen, in darkness and in width
-CLEAN_PAPER = 0.1  # of a mark's darkness: most of the ground round writing is paler; a desk's grain is not
 WOBBLE = 0.03  # of a drawn shape's size: how far its line may stray inside its convex hull
 CLOSED = 0.7  # of its convex hull: what the line of a frame follows
 CROP_MARGIN = 0.15  # digit heights of clean paper round a crop
@@ -75,7 +73,7 @@ class Mark:
 
     @property
     def weight(self) -> float:
-        """Its say in what the writing is like. Long, dark strokes have most, so dots and dirt do not count."""
+        """Its say in what the writing is like: most for long, dark strokes, and little for dots and dirt."""
         return self.length * self.core**2 * (0.1 if self.is_sliver else 1)
 
     @property
@@ -152,13 +150,6 @@ class Ink:
             return True
         paper = self.paper[around.window]
         return not paper.all() and bool((cv2.dilate(~paper, box(3)) & self.mask_of([mark], around)).any())
-
-    def is_penned(self, mark: Mark, core: float, pen: float) -> bool:
-        """Whether a mark is about as dark and as thin as the writing, and has clean paper round it."""
-        if mark.core < SAME_PEN * core or mark.stroke > pen / SAME_PEN:
-            return False
-        around = self.darkness[mark.box.grown(round(SHORTEST_STROKE * pen), self.labels.shape).window]
-        return np.count_nonzero(around < CLEAN_PAPER * mark.core) > around.size / 2
 
     def is_cut_off(self, marks: Sequence[Mark]) -> bool:
         return any(map(self.is_at_edge, marks))

@@ -15,7 +15,7 @@ Recognise = Callable[[Sequence[Grey]], list[Reading]]
 
 SAMPLE = 24  # crops that are read the other way
 PLAINLY_RIGHT = 0.8  # of the writing: if so much is sure digits, no other way is tried
-NOT_SIDEWAYS = 0.5  # if so much is, the page does not lie on its side
+NOT_SIDEWAYS, MANY_DIGITS = 0.5, 20  # if so much is, and so many, the page does not lie on its side
 BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, as most pages are upright
 BY_CHANCE, BY_CHANCE_A_FIELD = 1.0, 0.05  # and the sure digits that it must gain besides
 FEWEST_DIGITS = 3  # that show faint writing to be on the front of the sheet
@@ -40,7 +40,9 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
     written = sum(max(len(reading.text), reading.status == "other") for reading in readings)
     if _sure_digits(readings) >= PLAINLY_RIGHT * written:
         return attempts[0], False
-    if _sure_digits(readings) < NOT_SIDEWAYS * written and not _stands_tall(attempts[0].writing):
+    if _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS) and not _stands_tall(
+        attempts[0].writing
+    ):
         attempts[1] = attempt(1)
     scores = {}
     for turns, tried in attempts.items():

@@ -39,7 +39,8 @@ def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = Tru
     for grid in find_tables(writing):
         held = grid.holds(loose)
         if join_boxes and cells.is_comb(grid):
-            strips.append(cells.as_numbers(grid, ink, cells.fill(grid, ink, held, height)))
+            comb = cells.with_all_bars(grid)
+            strips.append(cells.as_numbers(comb, ink, cells.fill(comb, ink, held, height)))
         elif _is_table(grid, held, height) or (expect_table and min(grid.shape) > 1):
             tables.append(_table(grid, held, writing))
         else:
@@ -47,12 +48,7 @@ def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = Tru
         taken = {mark.label for mark in held}
         loose = [mark for mark in loose if mark.label not in taken]
 
-    # Faint marks form numbers of their own, so that show-through never adds a digit to real writing.
-    lines = in_reading_order(find_lines(ink, [mark for mark in loose if mark.core >= writing.faint], height))
-    faint = [
-        [replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2]
-        for line in find_lines(ink, [mark for mark in loose if mark.core < writing.faint], height)
-    ]
+    lines, faint = _free_lines(loose, writing)
     _check_count(len(Plan(lines + faint, tables).patches))
     needs_table = expect_table and not tables and not strips
     for found in list(tabulate(lines, height)):
@@ -63,6 +59,22 @@ def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = Tru
         return Plan([], [_table(grid_round(loose), loose, writing)])
     tables.sort(key=lambda table: (table[0][0].box.top // (2 * height), table[0][0].box.left))
     return Plan(in_reading_order([line for line in strips + lines + faint if line]), tables)
+
+
+def _free_lines(marks: Sequence[Mark], writing: Writing) -> tuple[list[list[Patch]], list[list[Patch]]]:
+    """The lines of clear writing, and those of marks that may be show-through or the grain of the desk.
+
+    Kept apart, such marks never add a digit to a real number.
+    """
+    ink, height = writing.ink, writing.digit_height
+    groups: dict[bool, list[Mark]] = {False: [], True: []}
+    for mark in marks:
+        groups[mark.core < writing.faint or writing.sheet.may_be_desk(mark.box)].append(mark)
+    faint = [
+        [replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2]
+        for line in find_lines(ink, groups[True], height)
+    ]
+    return in_reading_order(find_lines(ink, groups[False], height)), faint
 
 
 def _table(grid: Grid, marks: Sequence[Mark], writing: Writing) -> list[list[Patch]]:
@@ -92,7 +104,7 @@ def _is_table(grid: Grid, marks: Sequence[Mark], digit_height: float) -> bool:
 
 
 def _is_meant(found: Tabulation, writing: Writing) -> bool:
-    """Whether more than chance sets numbers in columns: their count, a cell left blank, or rules of their own."""
+    """Whether the columns are more than chance: they are long, skip a cell, or have rules of their own."""
     filled, box, slack = found.filled, found.box, RUNS_ON * writing.digit_height
     if min(filled.shape) < FEWEST_BANDS or len(writing.ruling.upright) > 2 * filled.shape[1]:  # squared paper
         return False

@@ -27,7 +27,9 @@ LONG_RULE = 5.0  # no digit, even a large one, has so long a stroke
 SHORTEST_ANCHOR = 2.5  # a rule has one unbroken piece this long; a column of ones has none
 TRACED = 0.5  # of a broken rule, at least, lies in its pieces
 MEETING = 0.3  # how far short of another a rule may stop and still meet it
-LONE_UPRIGHT = 0.8  # of the sheet's height: an upright that meets no rule is a margin if longer, else a one
+EDGE_TO_EDGE = 0.8  # of the sheet: an upright that meets no rule is a margin if longer, else a one
+TOUCHING = 0.05  # the same for the bar of a box
+MANY_BARS = 5
 DARKER_THAN_RULE = 1.35  # ink that is this many times darker than a rule is kept where it lies on the rule
 
 
@@ -91,7 +93,7 @@ def find_rules(darkness: Darkness, floor: Darkness, digit_height: float) -> Ruli
 
     level = trace(darkness, small, grain)
     upright = trace(darkness.T, cv2.transpose(small), cv2.transpose(grain))
-    return _without_strokes(Ruling(level, upright), digit_height, darkness.shape[0])
+    return _without_strokes(Ruling(level, upright), digit_height, darkness.shape)
 
 
 def _pieces(darkness: Darkness, floor: Darkness, digit_height: float) -> list[Rule]:
@@ -209,27 +211,45 @@ def _followed(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
     return rule
 
 
-def _without_strokes(found: Ruling, digit_height: float, sheet_height: int) -> Ruling:
+def _without_strokes(found: Ruling, digit_height: float, shape: tuple[int, ...]) -> Ruling:
     """Keep the long lines, and the short ones that form boxes with them."""
     meets = found.meetings(MEETING * digit_height)
     widths = np.array([rule.length for rule in found.level]) / digit_height
     heights = np.array([rule.length for rule in found.upright]) / digit_height
-    level = widths > LONG_RULE
-    is_margin = heights * digit_height > LONE_UPRIGHT * sheet_height
-    upright = (heights > LONG_RULE) & (meets[level].any(axis=0) | is_margin)
+    # In a close-up of ruled paper no line is long, but they run from edge to edge.
+    long_upright, long_level = np.clip(
+        EDGE_TO_EDGE * np.array(shape) / digit_height, SHORTEST_ANCHOR, LONG_RULE
+    )
+    level = widths > long_level
+    is_margin = heights * digit_height > EDGE_TO_EDGE * shape[0]
+    upright = (heights > long_upright) & (meets[level].any(axis=0) | is_margin)
     level, upright = level | _spanning(meets.T[upright], widths), upright | _spanning(meets[level], heights)
+    rails, bars = _strips_of_boxes(found, meets & ~upright, ~meets[:, upright].any(axis=1), digit_height)
+    return Ruling(list(compress(found.level, level | rails)), list(compress(found.upright, upright | bars)))
 
-    # A one may touch two rules as well. The bars of a strip of boxes differ in that two of them close it.
-    touches = found.meetings(0)
-    places = np.array([rule.across.mean() for rule in found.upright])
-    closed = np.zeros_like(level)
-    for index in np.flatnonzero(widths > SHORTEST_ANCHOR):
-        rule, bars = found.level[index], places[meets[index] & ~upright]
-        is_closing = np.abs(bars[:, None] - (rule.start, rule.end)) < MEETING * digit_height + rule.thickness
-        closed[index] = is_closing.any(axis=0).all()
-    bars = touches[closed].sum(axis=0) >= 2
-    level, upright = level | closed & touches[:, bars].any(axis=1), upright | bars
-    return Ruling(list(compress(found.level, level)), list(compress(found.upright, upright)))
+
+def _strips_of_boxes(
+    found: Ruling, meets: NDArray[np.bool_], is_free: NDArray[np.bool_], digit_height: float
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which level lines are the rails of a strip of boxes, and which upright ones its bars.
+
+    A one may touch two rules as well. Bars differ in that two of them close the strip, or else in that there are
+    many, no darker than the rails, outside any table.
+    """
+    touches = found.meetings(TOUCHING * digit_height)
+    places, darknesses = (
+        np.array([(rule.across.mean(), rule.darkness) for rule in found.upright]).reshape(-1, 2).T
+    )
+    is_rung = touches.sum(axis=0) >= 2
+    rails = np.zeros(len(found.level), bool)
+    for index, rule in enumerate(found.level):
+        if rule.length > SHORTEST_ANCHOR * digit_height:
+            offsets = np.abs(places[meets[index], None] - (rule.start, rule.end))
+            is_closed = (offsets < MEETING * digit_height + rule.thickness).any(axis=0).all()
+            alike = touches[index] & is_rung & (darknesses < DARKER_THAN_RULE * rule.darkness)
+            rails[index] = is_closed or (is_free[index] and alike.sum() >= MANY_BARS)
+    bars = touches[rails].sum(axis=0) >= 2
+    return rails & touches[:, bars].any(axis=1), bars
 
 
 def _spanning(meets: NDArray[np.bool_], lengths: NDArray[np.float64]) -> NDArray[np.bool_]:

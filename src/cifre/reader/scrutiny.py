@@ -25,7 +25,9 @@ def scrutinise(attempt: Attempt, grey: Grey, recognise: Recognise, expect_table:
     """The attempt with the faults mended that only reading can show."""
     if not expect_table and (whole := _as_one_number(attempt, grey, recognise)) is not None:
         return whole
-    return _doubting_lookalikes(_parted_from_words(_judging_faint(attempt, recognise), recognise))
+    return _doubting_lookalikes(
+        _parted_from_words(_judging_faint(_without_desk(attempt), recognise), recognise)
+    )
 
 
 def _as_one_number(attempt: Attempt, grey: Grey, recognise: Recognise) -> Attempt | None:
@@ -33,7 +35,9 @@ def _as_one_number(attempt: Attempt, grey: Grey, recognise: Recognise) -> Attemp
     sheet, height = attempt.sheet, attempt.sheet.digit_height
     if len(grey) > CROP_ROWS and (len(sheet.grey) > CROP * height or not sheet.is_as_given):
         return None
-    patches = [patch for patch in attempt.readings if patch.box.height > height / 2]
+    patches = [
+        patch for patch, read in attempt.readings.items() if read.text or patch.box.height > height / 2
+    ]
     if len(grey) > CROP_ROWS or grey.shape[1] > CROP_LENGTH * len(grey):
         ink = attempt.writing.ink
         clear = [patch.box for patch in patches if not patch.is_faint and not ink.is_cut_off(patch.marks)]
@@ -59,9 +63,24 @@ def _are_apart(a: Box, b: Box, digit_height: float) -> bool:
     return b.left - a.right > APART * digit_height or b.middle[1] > a.bottom > a.middle[1] < b.top
 
 
+def _without_desk(attempt: Attempt) -> Attempt:
+    """Off the bright paper, only what reads as a number is writing."""
+    clutter = [
+        patch
+        for line in attempt.plan.lines
+        for patch in line
+        if attempt.sheet.may_be_desk(patch.box) and attempt.readings[patch].confidence < LIKELY
+    ]
+    return replace(attempt, readings=attempt.readings | dict.fromkeys(clutter, EMPTY))
+
+
 def _judging_faint(attempt: Attempt, recognise: Recognise) -> Attempt:
-    """Faint writing that reads better in a mirror is on the back of the sheet. If it reads worse, it is pencil."""
-    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
+    """Faint writing that reads better in a mirror is on the back of the sheet; if worse, it is pencil."""
+    faint = {
+        patch: reading
+        for patch, reading in attempt.readings.items()
+        if patch.is_faint and reading is not EMPTY
+    }
     is_behind, is_in_front = in_a_mirror(faint, recognise)
     if is_behind:
         return replace(attempt, readings=attempt.readings | dict.fromkeys(faint, EMPTY))

@@ -20,6 +20,7 @@ MOST_ZOOM = 2.0
 MOST_PIXELS = 3_500_000  # of a sheet that is enlarged
 RULE_SPAN = 0.3  # of the picture's longer side: a thin mark that reaches further is ruling
 RULE_THINNESS = 40  # stroke widths that such a mark is long at least
+MESH = 5.0  # or its lines together are this many times as long as it is wide
 BOLDER_THAN_RULING = 1.6  # ink this many times darker than the ruling is writing
 BOLD = 0.4  # of the darkest writing: fainter marks are left out when the writing is measured
 WIDEST_PEN = 0.45  # digit heights: a bolder mark is a logo or a bar
@@ -31,6 +32,9 @@ class Sheet:
 
     grey: Grey
     paper: Mask
+    """All that may be paper."""
+    surely_paper: Mask | None
+    """Where the sheet's edges are not known: the part of it that is bright or has clean writing."""
     digit_height: float
     pen_width: float
     """Of the boldest writing."""
@@ -40,6 +44,10 @@ class Sheet:
     def is_as_given(self) -> bool:
         """Whether it is the right way up in the picture."""
         return bool(self.to_picture[0, 0] / self.to_picture[2, 2] > abs(self.to_picture[1, 0]))
+
+    def may_be_desk(self, area: Box) -> bool:
+        x, y = map(int, area.middle)
+        return self.surely_paper is not None and not self.surely_paper[y, x]
 
     def locate(self, area: Box) -> NDArray[np.float64]:
         """The four corners (x, y) of `area` in the picture that the sheet was found in."""
@@ -60,10 +68,11 @@ def find_sheet(grey: Grey, quarter_turns: int = 0) -> Sheet:
 
     view, region = np.eye(3), _frame(small.shape)
     ink = survey(view, region)
-    corners = outline.find_corners(small)
-    if corners is not None and not _has_writing_outside(ink, corners):
-        view, region, paper = _from_above(corners), corners, outline.within(corners, small.shape, -1)
-        mask &= paper
+    surely, corners = outline.find_paper(small, ink, _writing(ink) + _sprawling(ink))
+    if surely is not None:
+        mask &= surely
+        if corners is not None:
+            view, region, paper = _from_above(corners), corners, surely
         ink = survey(view, region)
     levelling = _levelling(ink)
     turning = bearings.rotation(-quarter_turns * math.pi / 2) @ levelling
@@ -82,6 +91,7 @@ def find_sheet(grey: Grey, quarter_turns: int = 0) -> Sheet:
     return Sheet(
         _warp(work, from_work, size, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE),
         _warp(paper, view, size, cv2.INTER_NEAREST),
+        None if surely is None or corners is not None else _warp(surely, view, size, cv2.INTER_NEAREST),
         digit_height * zoom,
         pen_width * zoom,
         _zoom(reduction) @ np.linalg.inv(view),
@@ -101,17 +111,6 @@ def _unshaded(darkness: Darkness) -> Darkness:
     return cv2.subtract(darkness, shading & cv2.compare(shading, darkest // 2, cv2.CMP_LT))
 
 
-def _has_writing_outside(ink: Ink, corners: outline.Corners) -> bool:
-    """Whether the bright shape is less than the whole: one slip of several, a label, a sheet's lit half."""
-    marks = [mark for mark in _writing(ink) if not mark.is_sliver]
-    covered = ink.share_under(outline.within(corners, ink.paper.shape, 2))
-    inside = [mark for mark in marks if covered[mark.label] > 0.5]
-    if not inside:
-        return bool(marks)
-    core, pen = typical(inside, lambda mark: mark.core), typical(inside, lambda mark: mark.stroke)
-    return any(covered[mark.label] == 0 and ink.is_penned(mark, core, pen) for mark in marks)
-
-
 def _from_above(corners: outline.Corners) -> Matrix:
     top, right, bottom, left = np.hypot(*(np.roll(corners, -1, axis=0) - corners).T)
     flat = _frame(((left + right) / 2, (top + bottom) / 2))
@@ -127,7 +126,12 @@ def _levelling(ink: Ink) -> Matrix:
 def _sprawling(ink: Ink) -> list[Mark]:
     """The marks that are too long and thin for writing: rules, with whatever touches them."""
     span = RULE_SPAN * ink.frame.size
-    return [mark for mark in ink.marks if mark.box.size > max(span, RULE_THINNESS * mark.stroke)]
+    return [
+        mark
+        for mark in ink.marks
+        if mark.box.size > span
+        and (mark.box.size > RULE_THINNESS * mark.stroke or mark.length > MESH * mark.box.size)
+    ]
 
 
 def _writing(ink: Ink) -> list[Mark]:

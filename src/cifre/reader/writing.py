@@ -1,6 +1,6 @@
 """Sifting: what is left on a sheet once the light is even and the rules, frames and clutter are gone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 
@@ -15,6 +15,7 @@ FAINT = 0.33  # fainter marks may be those, or pencil beside print
 PALE = 0.66  # a paler line was not drawn with the same pen
 
 # Lengths are in digit heights.
+MISJUDGED = 0.7  # if most of the writing turns out lower, the sheet is sifted again
 WIDEST_STROKE = 0.7  # a wider dark patch is shading, unless the pen is that bold
 CREASE = 2.5  # a longer pale line is a crease or an edge, and so is a dark one twice as long
 SLENDER = 5  # of its width: the length of such a line, even with a digit stuck to it
@@ -27,6 +28,7 @@ ON_A_RULE = 0.8  # of a mark: if more lies where a rule was, it is what the rubb
 
 @dataclass(frozen=True)
 class Writing:
+    sheet: Sheet
     ink: Ink
     marks: list[Mark]
     ruling: Ruling
@@ -38,6 +40,18 @@ class Writing:
 
 
 def find_writing(sheet: Sheet) -> Writing:
+    writing = _sifted(sheet)
+    clear = [mark for mark in writing.marks if mark.is_legible and mark.core > writing.faint]
+    # The survey takes digits for taller than they are where ruling joins them up.
+    if (
+        clear
+        and (height := typical(clear, lambda mark: mark.box.height, 0.8)) < MISJUDGED * sheet.digit_height
+    ):
+        return _sifted(replace(sheet, digit_height=height))
+    return writing
+
+
+def _sifted(sheet: Sheet) -> Writing:
     height = sheet.digit_height
     grey = lighten_panels(sheet.grey, height)
     with_rules, floor = even_out(grey, max(WIDEST_STROKE * height, 3 * sheet.pen_width, 9))
@@ -47,7 +61,7 @@ def find_writing(sheet: Sheet) -> Writing:
     mask = strokes(darkness, floor, max(height / 5, 2 * sheet.pen_width))
     ink = Ink(darkness, floor, mask, sheet.paper)
     if not ink.marks:
-        return Writing(ink, [], ruling, with_rules, height, 0)
+        return Writing(sheet, ink, [], ruling, with_rules, height, 0)
     digits = [mark for mark in ink.marks if height / 2 < mark.box.height < height * 2] or ink.marks
     core, pen = typical(digits, lambda mark: mark.core), typical(digits, lambda mark: mark.stroke)
 
@@ -61,7 +75,7 @@ def find_writing(sheet: Sheet) -> Writing:
     if drawn:
         ink = Ink(darkness, floor, mask, sheet.paper)
     marks = _without_clutter(ink, ruled, height, core, pen)
-    return Writing(ink, marks, ruling, with_rules, height, FAINT * core)
+    return Writing(sheet, ink, marks, ruling, with_rules, height, FAINT * core)
 
 
 def _is_crease(mark: Mark, digit_height: float, core: float) -> bool:
@@ -91,6 +105,7 @@ def _without_clutter(ink: Ink, ruled: Mask, digit_height: float, core: float, pe
         is_slight = mark.box.size < STUB * digit_height or mark.core < FAINT * core
         return (
             mark.core < INVISIBLE * core
+            or (mark.core < FAINT * core and mark.box.height > CREASE * digit_height)
             or on_rim[mark.label] > 0.5
             or (on_rules[mark.label] > ON_A_RULE and (mark.is_sliver or mark.core < PALE * core))
             or ((is_misshapen or is_slight) and ink.is_at_edge(mark))
