@@ -1,30 +1,29 @@
+import csv
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import openpyxl
 import pytest
 from PIL import Image
 
-from cifre.cli import main
 from cifre.reader import batch
+from cifre.reader.choice import DEFAULT_MODEL
 from cifre.reader.pipeline import Reader
+from cifre.reader.workspace import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NUMBERS = EXAMPLES / "numbers.jpg"
 
 
 @pytest.fixture
-def run(monkeypatch, capfd):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["cifre", "read", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capfd.readouterr()
-
-    return run
+def run(command):
+    return partial(command, "read")
 
 
 @pytest.fixture
@@ -74,6 +73,8 @@ def test_processes_give_the_same_output(run, folder):
         ([NUMBERS, "--pattern", "["], 2, "not a regular expression"),
         ([NUMBERS, "--locale", "klingon"], 2, "unknown locale"),
         ([NUMBERS, "--format", "xlsx"], 2, "needs a file"),
+        ([NUMBERS, "--form", "missing.toml"], 2, "cannot read missing.toml"),
+        ([NUMBERS, "--one-row-per", "cell"], 2, "add --form"),
         ([NUMBERS, "-o", "out.doc"], 2, "--format"),
         ([NUMBERS, "-o", "out.csv", "--format", "jsonl"], 2, "contradicts"),
         ([NUMBERS, "-o", "nowhere/out.csv"], 2, "no folder"),
@@ -96,19 +97,21 @@ def test_an_output_is_replaced_only_on_request_and_only_by_a_result(run, tmp_pat
 
 
 def test_a_stopped_run_resumes_without_rereading(run, folder, monkeypatch):
-    output, seen, read_pictures = folder.with_name("out.xlsx"), [], Reader.read_pictures
+    output, seen, read_picture = folder.with_name("out.xlsx"), [], Reader.read_picture
 
-    def stopping_at_the_third(reader, pictures):
-        seen.extend(Path(picture.file).stem for picture in pictures)
-        if pictures and len(seen) == 3:
+    def stopping_at_the_third(reader, picture):
+        seen.append(Path(picture.file).stem)
+        if len(seen) == 3:
             raise KeyboardInterrupt
-        return read_pictures(reader, pictures)
+        return read_picture(reader, picture)
 
-    monkeypatch.setattr(Reader, "read_pictures", stopping_at_the_third)
+    monkeypatch.setattr(Reader, "read_picture", stopping_at_the_third)
     call = folder, "-o", output, "--min-confidence", 1
     assert run(*call)[0] != 0
     assert not output.exists()
     shutil.copy(EXAMPLES / "desk.jpg", folder / "page2.jpg")
+    with folder.with_name(".out.xlsx.journal").open("ab") as journal:
+        journal.write(b"torn\tby a crash")
     assert run(*call)[0] == 0
     assert seen == ["page1", "page2", "page10", "page2", "page10"]
     numbers, checks = openpyxl.load_workbook(output)
@@ -116,18 +119,57 @@ def test_a_stopped_run_resumes_without_rereading(run, folder, monkeypatch):
     assert sorted(folder.parent.iterdir()) == [output, folder]
 
 
+def test_a_fault_on_one_picture_costs_only_that_picture(run, folder, monkeypatch):
+    read_picture = Reader.read_picture
+    monkeypatch.setattr(
+        Reader, "read_picture", lambda r, p: [][0] if "page2" in p.file else read_picture(r, p)
+    )
+    status, out, err = run(folder, "--format", "jsonl")
+    assert (status, origins(out)) == (1, [("page1.jpg", 1), ("page10.jpg", 1)])
+    assert "page2.jpg, page 1: could not be read" in err
+
+
 def test_overlays_of_pictures_with_one_name_are_all_kept(run, tmp_path):
     assert run(NUMBERS, NUMBERS, "--overlay", tmp_path)[0] == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == [
-        "numbers-2.overlay.jpg",
+        "numbers (2).overlay.jpg",
         "numbers.overlay.jpg",
     ]
+
+
+def test_a_workspace_takes_each_page_once(run, folder):
+    for _ in range(2):
+        status, out, err = run(folder / "page1.jpg", folder / "page2.jpg", "--workspace", "work")
+        assert (status, out) == (0, "")
+    assert "cifre serve --workspace work" in err
+    with Workspace("work") as workspace:
+        assert len(workspace.entries()) == 2
+
+
+def test_a_stack_of_forms_becomes_one_table_and_the_foreign_page_is_named(run):
+    forms = EXAMPLES / "forms"
+    status, out, err = run(forms / "exams", NUMBERS, "--form", forms / "exam.toml", "--format", "csv")
+    rows = list(csv.DictReader(out.splitlines()))
+    assert (status, [Path(row["file"]).name for row in rows]) == (1, ["1.jpg", "2.jpg", "3.jpg"])
+    assert list(rows[0])[:5] == ["file", "page", "status", "student", "q1"]
+    assert (rows[2]["status"], "total = q1 .. q6 fails" in rows[2]["reason"]) == ("unsure", True)
+    assert "numbers.jpg, page 1: does not fit the form" in err
+
+
+def test_what_is_sent_to_a_cluster_needs_none_of_this_machines_files(folder):
+    Image.new("L", (60, 60), 255).save(folder / "two.pdf", save_all=True, append_images=[Image.open(NUMBERS)])
+    (folder / "broken.png").write_bytes(b"broken")
+    parts = [part for part in batch.find_parts(folder) if "page1" not in part.name]
+    at_home, packed = list(batch.read_parts(parts, batch.Settings())), [part.packed() for part in parts]
+    shutil.rmtree(folder)
+    assert list(batch.read_parts(packed, batch.Settings(DEFAULT_MODEL.read_bytes()))) == at_home
+    assert [len(outcome.pages) for outcome in at_home] == [0, 1, 1, 1]
 
 
 def test_a_cluster_that_loses_a_worker_loses_no_page(tmp_path):
     from distributed import LocalCluster
 
-    for number in range(16):
+    for number in range(12):
         shutil.copy(NUMBERS, tmp_path / f"{number}.jpg")
     parts, settings, names = list(batch.find_parts(tmp_path)), batch.Settings(), []
     with (
@@ -137,5 +179,5 @@ def test_a_cluster_that_loses_a_worker_loses_no_page(tmp_path):
         for outcome in batch.read_parts(parts, settings, workers):
             names += [Path(page.file).stem for page in outcome.pages if page.lines]
             if len(names) == 3:
-                cluster.workers[0].process.process._process.kill()
-    assert names == list(map(str, range(16)))
+                os.kill(cluster.workers[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    assert names == list(map(str, range(12)))

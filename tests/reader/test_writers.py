@@ -1,16 +1,18 @@
 import csv
 import io
 import zipfile
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pytest
+from form_pages import checked
 
-from cifre import Field, Page, Table
+from cifre import CifreError, Field, Page, Table, to_dataframe
 from cifre.reader.marks import Box
 from cifre.reader.numbers import Notation
-from cifre.reader.writers import WRITERS, Style
+from cifre.reader.writers import WRITERS, Style, write_rows
 
 
 def field(text, status="ok"):
@@ -92,3 +94,68 @@ def test_xlsx_has_numbers_colours_and_crops():
     assert [cell.coordinate for cell in numbers[2] if cell.fill.fill_type] == ["I2", "J2"]
     assert [cell.value for cell in checks["A"]] == ["cell", "I2", "J2"]
     assert any(name.endswith(".png") for name in zipfile.ZipFile(content).namelist())
+
+
+def test_no_formula_hides_behind_another_locales_separator():
+    write_rows([["a;=1+1", " @x", -2.5]], file := io.BytesIO(), Notation())
+    assert file.getvalue() == b"a;'=1+1,' @x,-2.5\r\n"
+
+
+def test_a_page_with_no_numbers_keeps_its_row():
+    WRITERS["csv"]([Page("blank.jpg", 2, (9, 9))], file := io.BytesIO(), Style())
+    assert file.getvalue().split()[1] == b"blank.jpg,2"
+
+
+RAIN = """
+columns = [1900, 1901]
+rows = ["May", "June"]
+rows_are = "month"
+columns_are = "year"
+decimals = 2
+"""
+SHEET = replace(checked(RAIN, ".50 1,20", ["89", ""]), lines=((replace(field("007"), name="page"),),))
+
+
+def data_set(unit, pages=(SHEET,), locale=None):
+    WRITERS["csv"](pages, file := io.BytesIO(), Style(True, False, Notation.of(locale), unit))
+    return file.getvalue().decode().splitlines()
+
+
+def test_a_forms_pages_make_one_table_of_any_shape():
+    reason = "June 1900 (89?): has no decimal mark: taken as 0.89"
+    assert data_set("page") == [
+        "file,page,status,page 2,May 1900,May 1901,June 1900,June 1901,reason",
+        f"a.jpg,1,unsure,007,0.50,1.20,0.89?,,{reason}",
+    ]
+    assert data_set(None, locale="de") == [
+        "file;page;status;page 2;month;1900;1901;reason",
+        "a.jpg;1;ok;007;May;0,50;1,20;",
+        f"a.jpg;1;unsure;007;June;0,89?;;{reason}",
+    ]
+    assert [line.split(",")[2:7] for line in data_set("cell")] == [
+        ["status", "page 2", "month", "year", "value"],
+        ["ok", "007", "May", "1900", "0.50"],
+        ["ok", "007", "May", "1901", "1.20"],
+        ["unsure", "007", "June", "1900", "0.89?"],
+        ["empty", "007", "June", "1901", ""],
+    ]
+
+
+def test_a_doubtful_field_makes_every_row_of_its_page_unsure():
+    page = replace(SHEET, lines=((replace(field("7", "unsure"), name="station"),),))
+    assert {line.split(",")[2] for line in data_set("cell", [page])[1:]} == {"unsure"}
+
+
+def test_pages_rebuilt_from_json_give_the_same_data_set():
+    assert data_set("cell", [Page.from_dict(SHEET.to_dict())]) == data_set("cell")
+
+
+def test_pages_of_two_forms_are_not_mixed():
+    with pytest.raises(CifreError, match="other columns"):
+        data_set("row", [SHEET, checked("columns = 2", "1 2")])
+
+
+def test_a_data_frame_leaves_doubtful_values_out():
+    frame = to_dataframe([SHEET, SHEET], "cell")
+    assert frame.groupby("year")["value"].sum().to_dict() == {1900: 1.0, 1901: 2.4}
+    assert list(frame["page 2"].unique()) == ["007"]

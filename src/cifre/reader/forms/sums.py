@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ BREAKS_ITS_RULE = 0.05
 """How much a value that breaks its rule counts against one that keeps it."""
 ONE_DIGIT_OFF = 0.7
 """Of the mistakes that are not among the runners-up, those with a single wrong digit."""
+FAR_VALUES = 100
+"""The values among which the other mistakes are shared."""
 WORTH_SUGGESTING = 0.5
 """The probability that a value needs to be suggested although it was no runner-up."""
 ROUNDS = 4
@@ -57,7 +60,7 @@ class _Belief:
     """The values that a cell may hold, with the one that was read first."""
 
     def __init__(self, field: Field, rule: Rule, notation: Notation) -> None:
-        self.read = field.value or Decimal(0)
+        self.read, self.rule = field.value or Decimal(0), rule
         trust = min(field.confidence, MOST_TRUST[field.status])
         chances: dict[Decimal, float] = defaultdict(float, {self.read: 0.0 if field.text else trust})
         self.texts: dict[Decimal, str] = {}
@@ -73,6 +76,11 @@ class _Belief:
         self.values = list(chances)
         self.prior: Chances = np.array([*chances.values(), rest * (1 - ONE_DIGIT_OFF * bool(near))])
         self.messages: dict[int, Chances] = {}
+
+    def consider(self, value: Decimal) -> None:
+        if value not in self.values and not self.rule.fault_of_value(value):
+            self.values.append(value)
+            self.prior = np.insert(self.prior, -1, self.prior[-1] / FAR_VALUES)
 
     def chances(self, without: int | None = None) -> Chances:
         """Given what the sums say, but for one of them."""
@@ -96,42 +104,53 @@ class _Check:
             self.written, self.target = rule.total, rule.total * self.count
         self.slack = self.count * Decimal(5).scaleb(-places(self.written) - 1) * rule.is_mean
         self.writer_to_blame = 0.0
-        self.is_legible = all(
-            fields[cell].value is not None or not fields[cell].text for cell in self.weights
-        )
+        self.illegible = {cell for cell in self.weights if fields[cell].text and fields[cell].value is None}
 
-        scale = 10 ** max(places(value) for value in (self.written, *(beliefs[c].read for c in self.weights)))
-        self._spots = {
-            cell: np.array([int(weight * value * scale) % RING for value in beliefs[cell].values])
+    def gap(self, changes: Mapping[int, Decimal]) -> Decimal:
+        values = {cell: changes.get(cell, self.beliefs[cell].read) for cell in self.weights}
+        return sum(weight * values[cell] for cell, weight in self.weights.items()) - self.target
+
+    def holds(self, changes: Mapping[int, Decimal]) -> bool:
+        return self.illegible <= changes.keys() and abs(self.gap(changes)) <= self.slack
+
+    def propose(self) -> None:
+        """Tell each cell the value that would mend the sum, so that another sum can agree on it."""
+        gap = self.gap({})
+        for cell, weight in self.weights.items():
+            if abs(weight) == 1 and not self.sum.is_mean:
+                self.beliefs[cell].consider(self.beliefs[cell].read - gap * weight)
+
+    @cached_property
+    def _on_the_ring(self) -> tuple[dict[int, NDArray[np.intp]], NDArray[np.complex128]]:
+        """Where each value of each cell falls, and the spectrum of the totals that satisfy the sum."""
+        scale = 10 ** max(map(places, (self.written, *(self.beliefs[cell].read for cell in self.weights))))
+        spots = {
+            cell: np.array([int(weight * value * scale) % RING for value in self.beliefs[cell].values])
             for cell, weight in self.weights.items()
         }
         reach = min(int(self.slack * scale), RING // 2)
         accepted = np.zeros(RING)
         accepted[(int(self.target * scale) % RING + np.arange(-reach, reach + 1)) % RING] = 1
-        self._accepted = np.fft.rfft(accepted)
-
-    def holds(self, changes: Mapping[int, Decimal] | None = None) -> bool:
-        values = {cell: self.beliefs[cell].read for cell in self.weights} | dict(changes or {})
-        gap = sum(weight * values[cell] for cell, weight in self.weights.items()) - self.target
-        return self.is_legible and abs(gap) <= self.slack
+        return spots, np.fft.rfft(accepted)
 
     def send(self, key: int) -> None:
         """Tell each cell how well each of its values suits the sum, given what the other cells may hold."""
-        chances = [self.beliefs[cell].chances(without=key) for cell in self._spots]
+        all_spots, accepted = self._on_the_ring
+        chances = [self.beliefs[cell].chances(without=key) for cell in all_spots]
         spread = [
             np.bincount(spots, own[:-1], RING) + own[-1] / RING
-            for spots, own in zip(self._spots.values(), chances, strict=True)
+            for spots, own in zip(all_spots.values(), chances, strict=True)
         ]
         spectra = np.fft.rfft(spread).conj()
         before, after = np.ones((2, *spectra.shape), complex)
         before[1:], after[:-1] = spectra[:-1].cumprod(axis=0), spectra[:0:-1].cumprod(axis=0)[::-1]
-        suits = np.fft.irfft(self._accepted * before * after, RING).clip(0) + WRITER_SLIPS
-        for (cell, spots), own in zip(self._spots.items(), suits, strict=True):
+        suits = np.fft.irfft(accepted * before * after, RING).clip(0) + WRITER_SLIPS
+        for (cell, spots), own in zip(all_spots.items(), suits, strict=True):
             self.beliefs[cell].messages[key] = np.append(own[spots], own.mean())
         self.writer_to_blame = WRITER_SLIPS / float(spread[0] @ suits[0])
 
     def reason(self) -> str:
-        if not self.is_legible:
+        if self.illegible:
             return f"{self.sum.label} cannot be checked"
         parts = sum((sign * self.beliefs[cell].read for cell, sign in self.sum.parts), Decimal(0))
         result = round(parts / self.count, places(self.written) + 1) if self.sum.is_mean else parts
@@ -177,18 +196,18 @@ def check_sums(
         for cell in {cell for rule in sums for cell in rule.cells}
     }
     checks = [_Check(rule, fields, beliefs) for rule in sums]
-    failing = [check for check in checks if not check.holds()]
-    for _ in range(ROUNDS if failing else 1):
+    failing = [check for check in checks if not check.holds({})]
+    for check in failing:
+        check.propose()
+    for _ in range(ROUNDS if failing else 2):
         for key, check in enumerate(checks):
             check.send(key)
 
+    accused = {cell for check in failing for cell in check.weights}
     for cell in {cell for check in checks if check not in failing for cell in check.weights}:
-        # A sum vouches for a number. It does not lift a broken rule, or a doubt about the cell's place.
-        if (
-            (text := fields[cell].text)
-            and not readings[cell].reason
-            and not rules[cell].fault(text, notation)
-        ):
+        # No sum lifts a broken rule, and a doubt about a cell's place lifts only if all its sums hold.
+        text, is_astray = fields[cell].text, readings[cell].reason and cell in accused
+        if text and not is_astray and not rules[cell].fault(text, notation):
             fields[cell] = confirmed(fields[cell], float(beliefs[cell].chances()[0]), min_confidence)
     for check in failing:
         suspects = check.suspects()

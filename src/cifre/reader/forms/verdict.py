@@ -25,8 +25,10 @@ IN_VIEW = 0.4  # of the words: a photo must take in so many
 FAINT_RULE = 0.3  # of the darkness of most rules: a fainter one is not counted on, or not there
 SHORTEST_RULE = 11
 RULES_FOUND = 0.85  # of a table's rules
-LINE_FOUND = 0.5  # of each of its lines, and of the rules round a cell that is read
-HIDDEN = 0.5  # of the cells: a thumb or a glare hides fewer
+LINE_FOUND = 0.5  # of each of its lines
+CELL_FOUND = 0.4  # of the level rules round a cell that is read, and of the upright ones
+HIDDEN = 0.15  # of the cells: a thumb or a glare hides fewer
+FEW_CELLS = 2  # so many may be hidden on any form
 EXTRA_RULES = 0.2  # of a table's rules: a few strokes through unused rows are no other grid
 
 
@@ -56,12 +58,17 @@ def judge(reference: Reference, grey: Grey, warp: Warp) -> Verdict:
         ):
             return Verdict(f"part of {zone.name} lies outside the picture", score)
         cells = _hidden_cells(reference, zone, page, in_view)
-        if len(cells) > HIDDEN * len(zone.cells) and zone.is_table:
+        if zone.is_table and _are_many(len(cells), len(zone.cells)):
             return Verdict(f"the lines of {zone.name} are not the form's", score)
         hidden |= {(index, *cell) for cell in cells}
-    if len(hidden) > HIDDEN * sum(len(zone.cells) for zone in reference.zones):
+    fields = [index for index, zone in enumerate(reference.zones) if not zone.is_table]
+    if _are_many(len({index for index, _, _ in hidden} & set(fields)), len(fields)):
         return Verdict("its boxes are not where the form has them", score)
     return Verdict("", score, frozenset(hidden))
+
+
+def _are_many(hidden: int, count: int) -> bool:
+    return hidden > max(HIDDEN * count, FEW_CELLS) or hidden == count > 1
 
 
 def _likenesses(reference: Reference, page: Print) -> NDArray[np.float64]:
@@ -103,32 +110,34 @@ def _hidden_cells(
     """The cells round which the rules are missing: all of them, if the page has another grid there."""
     frame = zone.box.grown(zone.border, in_view.shape)
     darkness, near = page.darkness[frame.window], box(2 * SLACK + 1)
-    due, met, extra = np.zeros((3, *darkness.shape), bool)
+    due, met, extra = np.zeros((3, 2, *darkness.shape), bool)  # each for upright rules and for level ones
     for axis, rules, edges in (
-        (1, reference.level, zone.ys - frame.top),
         (0, reference.upright, zone.xs - frame.left),
+        (1, reference.level, zone.ys - frame.top),
     ):
-        own = _crest(rules[frame.window], axis) & in_view[frame.window]
-        if not own.any():
+        due[axis] = _crest(rules[frame.window], axis) & in_view[frame.window]
+        if not due[axis].any():
             continue
         seen = cv2.dilate(runs(darkness, SHORTEST_RULE, axis), near)
-        usual = max(float(np.median(seen[own])), FAINTEST)
-        found = own & (seen > FAINT_RULE * usual)
-        for edge in edges:
-            strip = np.abs(np.arange(own.shape[1 - axis]) - edge) <= zone.border
-            length, length_found = (mask.sum(axis)[strip].sum() for mask in (own, found))
-            if length > own.shape[axis] / 2 and length_found < LINE_FOUND * length:
+        usual = max(float(np.median(seen[due[axis]])), FAINTEST)
+        met[axis] = due[axis] & (seen > FAINT_RULE * usual)
+        lengths, found = due[axis].sum(axis), met[axis].sum(axis)
+        for strip in np.abs(np.arange(len(lengths)) - edges[:, None]) <= zone.border:
+            if (
+                lengths[strip].sum() > darkness.shape[axis] / 2
+                and found[strip].sum() < LINE_FOUND * lengths[strip].sum()
+            ):
                 return zone.cells
         long = runs(darkness, 2 * zone.cell_side, axis)
         known = cv2.dilate(runs(reference.seen.darkness[frame.window], SHORTEST_RULE, axis), near) > 0
-        extra |= _crest(long, axis) & (long > 2 * FAINT_RULE * usual) & ~known
-        due, met = due | own, met | found
+        extra[axis] = _crest(long, axis) & (long > 2 * FAINT_RULE * usual) & ~known
     if zone.is_table and (met.sum() < RULES_FOUND * due.sum() or extra.sum() > EXTRA_RULES * due.sum()):
         return zone.cells
 
     def is_hidden(cell: Box) -> bool:
-        window = Box(*np.subtract(cell, 2 * frame[:2])).grown(zone.border, due.shape).window
-        return due[window].sum() > zone.cell_side and met[window].sum() < LINE_FOUND * due[window].sum()
+        rows, columns = Box(*np.subtract(cell, 2 * frame[:2])).grown(zone.border, darkness.shape).window
+        lengths, found = (mask[:, rows, columns].sum(axis=(1, 2)) for mask in (due, met))
+        return bool(((lengths > zone.cell_side) & (found < CELL_FOUND * lengths)).any())
 
     return [cell for cell in zone.cells if is_hidden(zone.cell(*cell))]
 
