@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cifre.reader.ink import Darkness, Mask, box
-from cifre.reader.marks import Mark, typical
+from cifre.reader.marks import Box, Mark, typical
 
 Matrix = NDArray[np.float64]
 
@@ -22,6 +22,7 @@ STEEPEST_VIEW = 0.45  # the most by which perspective changes the scale from the
 NEIGHBOUR = 2.0  # digit heights between the middles of two digits that show the direction of a line
 AGREEMENT = math.radians(12)  # neighbours further off than this do not lie along the same direction
 FEWEST_NEIGHBOURS = 4
+MOST_MARKS = 300  # a sample of so many shows the direction
 LEAST_SKEW = math.radians(1.5)  # less is not worth the blur of turning the picture
 
 
@@ -62,6 +63,14 @@ def by_writing(marks: Sequence[Mark]) -> Matrix:
     return rotation(-angle if abs(angle) > LEAST_SKEW else 0)
 
 
+def nearest_neighbours(boxes: Sequence[Box], reach: float) -> NDArray[np.complex128]:
+    """The step, as x + iy, from each box to the nearest other one, where that is within reach."""
+    middles = np.array([complex(*box.middle) for box in boxes])
+    steps = middles - middles[:: len(middles) // MOST_MARKS + 1, None]
+    distances = np.where(steps == 0, np.inf, np.abs(steps))
+    return steps[np.arange(len(steps)), distances.argmin(axis=1)][distances.min(axis=1) < reach]
+
+
 def _directions(darkness: Darkness, ruling: Mask) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
     """Where the ruling is straight, and its direction there with the angle doubled: a line has no front."""
     smooth = cv2.GaussianBlur(darkness & cv2.dilate(ruling, box(3)), (5, 5), 0)
@@ -93,13 +102,8 @@ def _angle_of_writing(marks: Sequence[Mark]) -> float:
     if not marks:
         return 0.0
     size = typical(marks, lambda mark: mark.box.size)
-    digits = [mark for mark in marks if size / 2 < mark.box.size < size * 2][:600]
-    middles = np.array([complex(*mark.box.middle) for mark in digits])
-    steps = middles[:, None] - middles
-    distances = np.where(steps == 0, np.inf, np.abs(steps))
-    nearest = steps[np.arange(len(digits)), distances.argmin(axis=1)][
-        distances.min(axis=1) < NEIGHBOUR * size
-    ]
+    digits = [mark for mark in marks if size / 2 < mark.box.size < size * 2][:MOST_MARKS]
+    nearest = nearest_neighbours([mark.box for mark in digits], NEIGHBOUR * size)
     if len(nearest) < FEWEST_NEIGHBOURS:
         return 0.0
     # Four times the angle makes left, right, up and down one direction.
@@ -111,6 +115,8 @@ def _angle_of_writing(marks: Sequence[Mark]) -> float:
     along = nearest[agreeing] * np.exp(-1j * rough)
     axis = 1j if np.abs(along.imag).sum() > np.abs(along.real).sum() else 1
     angles = rough + np.linspace(-AGREEMENT, AGREEMENT, 49) / 2
+    middles = np.array([complex(*mark.box.middle) for mark in digits])
+    steps = middles[:, None] - middles
     pairs = steps[np.abs((steps * np.exp(-1j * rough) / axis).imag) < np.abs(steps) * AGREEMENT]
     pairs = pairs[:: len(pairs) // 2000 + 1]
     offsets = (np.outer(np.exp(-1j * angles) / axis, pairs)).imag / size

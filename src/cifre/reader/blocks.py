@@ -19,7 +19,7 @@ GHOST = 0.45  # of the darkness of a table's rules: a paler one may be the paper
 RUNS_ON = 0.3  # such a line, or a crease, reaches this far past the table
 WRITTEN_OVER = 0.6  # of the lines of writing beside a crease or a stray stroke: so many run across it
 ONE_LINE = 0.9  # the middles of one line of writing lie no further apart
-SLIT, SLIT_SHARE = 1.0, 0.5  # an empty band under this width and share of the usual one is a double rule
+SLIT, SLIT_SHARE = 1.0, 0.5  # a blank band under this width and share of the usual one is a double rule
 DRAWN_SHARE = 0.35  # of the table's span: a shorter rule is an underline, unless it bounds two cells
 UNDIVIDED = 1 / 3  # of the rules that cross a usual band: one that no more cross is not part of the table
 SPANNING = 0.7  # of the table's width: the rules above and below a heading
@@ -38,9 +38,7 @@ def find_tables(writing: Writing) -> Iterator[Grid]:
     for grid in find_grids(writing.ruling, height):
         held = grid.holds(digits)
         grid = _as_seen(grid, writing.with_rules, held, height)
-        rows, columns = grid.place(held)
-        grid = Grid(_without_slits(grid.level, rows, height), _without_slits(grid.upright, columns, height))
-        yield from _blocks(grid, held)
+        yield from _blocks(grid, held, height)
 
 
 def _as_seen(grid: Grid, darkness: Darkness, marks: Sequence[Mark], digit_height: float) -> Grid:
@@ -112,39 +110,42 @@ def _holds_one_line(level: Borders, rows: NDArray[np.float64], digit_height: flo
     )
 
 
-def _without_slits(borders: Borders, places: NDArray[np.float64], digit_height: float) -> Borders:
-    pitches = borders.pitches
-    is_slit = pitches < min(SLIT * digit_height, SLIT_SHARE * np.percentile(pitches, 60))
-    is_slit &= np.bincount(places.astype(int).clip(0, len(pitches) - 1), minlength=len(pitches)) == 0
-    return borders.only(~np.append(is_slit, False))
-
-
-def _blocks(grid: Grid, marks: Sequence[Mark]) -> Iterator[Grid]:
+def _blocks(grid: Grid, marks: Sequence[Mark], digit_height: float) -> Iterator[Grid]:
     """Part the grid at the rows and columns that its rules do not cross, until none is left."""
-    if not all(grid.shape):
+    if min(grid.shape) < 1:
         return
     marks = grid.holds(marks)
     filled = np.zeros(grid.shape, bool)
     filled[tuple(place.astype(int) for place in grid.place(marks))] = True
     level_edges, upright_edges = grid.edges()
+    slit_rows, slit_columns = (
+        _slits(grid.level, filled, digit_height),
+        _slits(grid.upright, filled.T, digit_height),
+    )
 
-    columns = _belongs(grid.upright, level_edges, filled.T)
-    is_heading = grid.level.pitches < HEADING * np.median(grid.level.pitches)
-    rows = _belongs(grid.level, upright_edges, filled & is_heading[:, None])
-    rows &= is_heading | upright_edges[1:-1].any(axis=0) | (len(upright_edges) < 3)
+    columns = _belongs(grid.upright, level_edges, filled.T) | slit_columns
+    is_low = grid.level.pitches < HEADING * np.median(grid.level.pitches)
+    rows = _belongs(grid.level, upright_edges, filled & is_low[:, None]) | slit_rows
+    rows &= is_low | upright_edges[1:-1].any(axis=0) | (len(upright_edges) < 3)
     is_spanning = level_edges.mean(axis=1) > SPANNING
-    rows |= is_heading & upright_edges[[0, -1]].all(axis=0) & is_spanning[:-1] & is_spanning[1:]
+    rows |= is_low & upright_edges[[0, -1]].all(axis=0) & is_spanning[:-1] & is_spanning[1:]
+    level, upright = _kept(level_edges, slit_rows), _kept(upright_edges, slit_columns)
     if not columns.all():
         parts = [Grid(grid.level, grid.upright.only(run)) for run in _runs(columns)]
     elif not rows.all():
         parts = [Grid(grid.level.only(run), grid.upright) for run in _runs(rows)]
-    elif not all((kept := [_is_border(level_edges), _is_border(upright_edges)])[n].all() for n in (0, 1)):
-        parts = [Grid(grid.level.only(kept[0]), grid.upright.only(kept[1]))]
+    elif not level.all() or not upright.all():
+        parts = [Grid(grid.level.only(level), grid.upright.only(upright))]
     else:
         yield grid
         return
     for part in parts:
-        yield from _blocks(part, marks)
+        yield from _blocks(part, marks, digit_height)
+
+
+def _slits(borders: Borders, filled: NDArray[np.bool_], digit_height: float) -> NDArray[np.bool_]:
+    narrowest = min(SLIT * digit_height, SLIT_SHARE * np.percentile(borders.pitches, 60))
+    return (borders.pitches < narrowest) & (filled.mean(axis=1) < 1 / 4)
 
 
 def _belongs(
@@ -158,9 +159,14 @@ def _belongs(
     return is_crossed | (filled.mean(axis=1) > 0.5)
 
 
-def _is_border(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    kept = (edges.mean(axis=1) > DRAWN_SHARE) | (edges[:, 1:] & edges[:, :-1]).any(axis=1)
+def _kept(edges: NDArray[np.bool_], slits: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which borders stay: those that bound cells, and of the two sides of a slit the better drawn."""
+    shares = edges.mean(axis=1)
+    kept = (shares > DRAWN_SHARE) | (edges[:, 1:] & edges[:, :-1]).any(axis=1)
     kept[[0, -1]] = True
+    if kept.all():
+        bands = np.flatnonzero(slits)
+        kept[bands + (shares[bands + 1] < shares[bands])] = False
     return kept
 
 

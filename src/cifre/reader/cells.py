@@ -16,6 +16,7 @@ from cifre.reader.marks import Box, Ink, Mark, bounds
 TWO_ROWS = 0.6  # a mark with so much on each side of a level border is two digits that touch
 TWO_COLUMNS = 0.45  # the same for an upright border
 ON_THE_BORDER = 0.15  # a mark that reaches no further from a border is left over from the rule
+ASTRAY_SCRAP, TALLEST_ONE = 0.4, 1.15  # so is a longer stroke within this reach of a break in the rule
 NEAR_BORDER = 0.35  # a mark whose middle is nearer to a level border may belong on either side
 SMALLEST_ENTRY = 0.2  # a cell whose marks are all smaller holds only dirt, unless they are legible print
 SMALLEST_FAINT_ENTRY = 0.5  # the same for pale marks
@@ -117,14 +118,17 @@ def _parted(grid: Grid, ink: Ink, marks: Sequence[Mark], digit_height: float) ->
 def _without_residue(grid: Grid, marks: Sequence[Mark], digit_height: float) -> list[Mark]:
     left, top, right, bottom = np.array([mark.box for mark in marks], float).reshape(-1, 4).T
     kept = np.ones(len(marks), bool)
+    is_long = np.maximum(right - left, bottom - top) > TALLEST_ONE * digit_height
     for borders, along, start, end in (
         (grid.level, (left + right) / 2, top, bottom),
         (grid.upright, (top + bottom) / 2, left, right),
     ):
         positions = borders.at(along)[borders.is_ruled]
-        kept &= (np.maximum(positions - start, end - positions) > ON_THE_BORDER * digit_height + 1).all(
-            axis=0
-        )
+        offsets = np.maximum(positions - start, end - positions) / digit_height
+        # Where a rule could not be traced, its scraps lie further from where it is thought to run.
+        is_traced = borders.drawn[borders.is_ruled][:, np.searchsorted(borders.along[:-1], along)]
+        is_scrap = ~is_traced & is_long & (offsets < ASTRAY_SCRAP)
+        kept &= ((offsets > ON_THE_BORDER + 1 / digit_height) & ~is_scrap).all(axis=0)
     return [mark for mark, is_kept in zip(marks, kept, strict=True) if is_kept]
 
 

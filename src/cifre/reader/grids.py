@@ -18,6 +18,7 @@ DRAWN_EDGE = 0.6  # of a cell's side: with less drawn, it is only the ends of ot
 OPEN_SIDE = 0.55  # of a usual row or column: rules that run on so far past the last border bound another
 SQUARE = 0.12  # rows and columns whose pitches differ by a smaller share form squares
 ROOM_TO_WRITE = 1.15  # squares lower than this are squared paper: a cell is made to hold its digits
+MANY_SQUARES, PALE_RULING = 12, 120  # so are this many squares each way, in lines of less darkness
 BOLDER_RULE = 1.5  # a table drawn on squared paper is this many times darker than the squares
 TALL_BAND = 1.7  # of the table's lower rows: a taller one may hold several rows with no rule between
 LINE_SPREAD = 0.28  # how far the middle of a digit usually lies from that of its line
@@ -140,8 +141,15 @@ def find_grids(ruling: Ruling, digit_height: float) -> Iterator[Grid]:
         height, width = _pitch(mesh.level, digit_height), _pitch(mesh.upright, digit_height)
         is_open = sum(side > MEETING * digit_height for side in (above, below, before, after)) >= 2
         is_squared = abs(np.log(height / width)) < SQUARE and min(len(level), len(upright)) > 4
-        if height < digit_height or (is_squared and (is_open or height < ROOM_TO_WRITE * digit_height)):
-            usual = np.median([rule.darkness for rule in mesh.level + mesh.upright])
+        usual = np.median([rule.darkness for rule in mesh.level + mesh.upright])
+        # A whole sheet of squares ends as a table does, but has no column of labels.
+        is_sheet = (
+            min(len(level), len(upright)) > MANY_SQUARES
+            and usual < PALE_RULING
+            and upright.pitches[0] < 1.5 * width
+        )
+        is_cramped = height < ROOM_TO_WRITE * digit_height
+        if height < digit_height or (is_squared and (is_open or is_cramped or is_sheet)):
             bolder = (
                 [rule for rule in rules if rule.darkness > BOLDER_RULE * usual]
                 for rules in (mesh.level, mesh.upright)

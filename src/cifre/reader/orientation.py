@@ -1,10 +1,12 @@
 """Which way up a page is, and which side of the paper faint writing is on: the way that reads best."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from cifre.reader.bearings import nearest_neighbours
 from cifre.reader.layout import Patch
 from cifre.reader.plan import Plan
 from cifre.reader.recogniser import Grey, Reading
@@ -20,6 +22,8 @@ BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, 
 BY_CHANCE, BY_CHANCE_A_FIELD = 1.0, 0.05  # and the sure digits that it must gain besides
 FEWEST_DIGITS = 3  # that show faint writing to be on the front of the sheet
 RIVAL_DIGITS = 0.5  # a way that gains less than that, but more than this, leaves the whole page in doubt
+NEIGHBOUR = 1.5  # digit heights between the middles of two characters of one number
+SIDE_BY_SIDE = 0.6  # of such neighbours: on an upright page, more stand beside than above each other
 TALL = 1.1  # of their width: if most marks are taller, they are digits that do not lie on their side
 
 
@@ -32,22 +36,28 @@ class Attempt:
     plan: Plan
     readings: dict[Patch, Reading]
 
+    @property
+    def evidence(self) -> dict[Patch, Reading]:
+        """The readings that are surely of writing on this side of the sheet."""
+        readings = self.readings.items()
+        return {p: r for p, r in readings if not p.is_faint and not self.sheet.may_be_desk(p.box)}
+
 
 def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tuple[Attempt, bool]:
     """The best of the attempts at 0 to 3 quarter turns, and whether another way may be the right one."""
     attempts = {0: attempt(0)}
-    readings = attempts[0].readings.values()
+    readings = attempts[0].evidence.values()
     written = sum(max(len(reading.text), reading.status == "other") for reading in readings)
     if _sure_digits(readings) >= PLAINLY_RIGHT * written:
         return attempts[0], False
-    if _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS) and not _stands_tall(
+    if _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS) and _may_be_sideways(
         attempts[0].writing
     ):
         attempts[1] = attempt(1)
     scores = {}
     for turns, tried in attempts.items():
-        scores[turns] = _sure_digits(tried.readings.values())
-        scores[turns + 2] = scores[turns] + _gain(np.flip, tried.readings, recognise)
+        scores[turns] = _sure_digits(tried.evidence.values())
+        scores[turns + 2] = scores[turns] + _gain(np.flip, tried.evidence, recognise)
     best = max(scores, key=scores.__getitem__)
     if not _is_better(scores[best], scores[0], len(readings)):
         return attempts[0], scores[best] > BETTER_BY * scores[0] + RIVAL_DIGITS
@@ -63,7 +73,7 @@ def in_a_mirror(readings: dict[Patch, Reading], recognise: Recognise) -> tuple[b
 
 def _sure_digits(readings: Iterable[Reading]) -> float:
     """Upside down, a digit or a letter often passes for some digit, but a whole number seldom does."""
-    return sum(len(reading.text) * reading.confidence**4 for reading in readings)
+    return sum(len(r.text) * r.confidence ** (4 / math.sqrt(len(r.text))) for r in readings if r.text)
 
 
 def _is_better(other_way: float, this_way: float, fields: int) -> bool:
@@ -80,10 +90,13 @@ def _gain(flip: Callable[[Grey], Grey], readings: dict[Patch, Reading], recognis
     return gain * len(readings) / max(len(sample), 1)
 
 
-def _stands_tall(writing: Writing) -> bool:
-    boxes = [
-        mark.box
-        for mark in writing.marks
-        if mark.box.size > writing.digit_height / 2 and mark.core > writing.faint
-    ]
-    return not boxes or bool(np.median([box.height / box.width for box in boxes]) > TALL)
+def _may_be_sideways(writing: Writing) -> bool:
+    """Characters stand nearest to those beside them, and lone digits are taller than wide."""
+    boxes = [m.box for m in writing.marks if m.is_legible and not writing.is_suspect(m)]
+    boxes = [box for box in boxes if box.size > writing.digit_height / 3]
+    if not boxes:
+        return False
+    steps = nearest_neighbours(boxes, NEIGHBOUR * float(np.median([box.size for box in boxes])))
+    if len(steps) > len(boxes) / 2:
+        return bool(np.mean(np.abs(steps.real) > np.abs(steps.imag)) < SIDE_BY_SIDE)
+    return bool(np.median([box.height / box.width for box in boxes]) < TALL)

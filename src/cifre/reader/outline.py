@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.ink import Mask, box, odd, paper_under, shrink
+from cifre.reader.ink import Mask, box, darkness_of, odd, paper_under, shrink
 from cifre.reader.marks import Ink, Mark, typical
 from cifre.reader.recogniser import Grey
 
@@ -19,10 +19,12 @@ WIDEST_STROKE = 1 / 6  # of the picture's shorter side: a lone digit in felt pen
 DEEPEST_SHADOW = 0.3  # of the paper's brightness: anything darker is not paper
 DESK = 0.8  # of the paper's brightness: what surrounds a whole sheet must be darker
 SURELY_PAPER = 0.7  # of the paper's brightness: darker ground is paper only if it is written on
-CLEAN = 0.18  # of a mark's darkness: the ground round writing varies by less, and a desk's grain by more
+ROUGHNESS_REACH = 1 / 50  # of the picture's longer side: wider changes of light are not grain
+CLEAN = 0.14  # of a mark's darkness: the ground round writing is less rough, and a desk more
 PALEST_PEN, BOLDEST_PEN = 0.35, 2.5  # of the usual darkness and width: other marks are not writing
+WINDING = 1.15  # times its box's diagonal: a digit's path is longer, and a streak in wood is not
 ELBOW_ROOM = 2.0  # digit heights of paper that are kept round writing in the shade
-WHOLE = 0.95  # of a picture or a mark: the share that stands for all of it
+WHOLE = 0.95  # of the picture: with more paper than this, there is no desk
 SMALLEST_SHEET = 0.12  # of the picture's area
 QUADRILATERAL = 0.93  # a sheet fills this much of its four corners; a pool of light does not
 SQUARE_CORNER = math.radians(24)  # a corner further from a right angle was cut by a shadow
@@ -55,7 +57,7 @@ def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> tuple[Mask | None
     # The bright shape may be only one slip of several, a label, or the lit half of a sheet.
     paper = _within(bright, grey.shape, zoom)
     covered = ink.share_under(paper)
-    strays = [mark for mark in _penned(grey, marks, covered) if covered[mark.label] < WHOLE]
+    strays = [mark for mark in _penned(grey, ink, marks, covered) if covered[mark.label] < 0.5]
     if not strays:
         return (paper, None) if corners is None else (_within(bright, grey.shape, -zoom), bright)
     room = round(min(ELBOW_ROOM * np.median([mark.box.height for mark in strays]), len(grey) / 6))
@@ -64,21 +66,29 @@ def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> tuple[Mask | None
     return paper, None
 
 
-def _penned(grey: Grey, marks: Sequence[Mark], covered: NDArray[np.float64]) -> list[Mark]:
+def _penned(grey: Grey, ink: Ink, marks: Sequence[Mark], covered: NDArray[np.float64]) -> list[Mark]:
     """The marks that stand on clean ground, and are about as dark and thin as the others that do."""
-    if all(covered[mark.label] >= WHOLE for mark in marks):
+    if all(covered[mark.label] >= 0.5 for mark in marks):
         return []
-    smooth = cv2.blur(grey, (3, 3))
+    roughness = darkness_of(grey, max(grey.shape) * ROUGHNESS_REACH)
+    is_bare = cv2.dilate(ink.mask, box(3)) == 0
 
     def is_clean(mark: Mark) -> bool:
-        around = np.sort(smooth[mark.box.grown(max(3, round(3 * mark.stroke)), grey.shape).window], axis=None)
-        usual, lightest = int(around[len(around) * 45 // 100]), int(around[len(around) * 9 // 10])
-        return 255 * (lightest - usual) < CLEAN * mark.core * lightest
+        window = mark.box.grown(max(4, round(3 * mark.stroke)), grey.shape).window
+        ground = roughness[window][is_bare[window]]
+        return bool(ground.size and ground.mean() < CLEAN * mark.core)
 
     if not (clean := list(filter(is_clean, marks))):
         return list(marks)
     core, pen = typical(clean, lambda mark: mark.core), typical(clean, lambda mark: mark.stroke)
-    return [m for m in clean if m.is_legible and m.core > PALEST_PEN * core and m.stroke < BOLDEST_PEN * pen]
+    return [
+        mark
+        for mark in clean
+        if mark.is_legible
+        and mark.length > WINDING * math.hypot(mark.box.width, mark.box.height)
+        and mark.core > PALEST_PEN * core
+        and mark.stroke < BOLDEST_PEN * pen
+    ]
 
 
 def _within(outline: NDArray[np.float64], shape: tuple[int, ...], margin: float) -> Mask:

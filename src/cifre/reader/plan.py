@@ -69,7 +69,7 @@ def _free_lines(marks: Sequence[Mark], writing: Writing) -> tuple[list[list[Patc
     ink, height = writing.ink, writing.digit_height
     groups: dict[bool, list[Mark]] = {False: [], True: []}
     for mark in marks:
-        groups[mark.core < writing.faint or writing.sheet.may_be_desk(mark.box)].append(mark)
+        groups[writing.is_suspect(mark)].append(mark)
     faint = [
         [replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2]
         for line in find_lines(ink, groups[True], height)

@@ -29,6 +29,7 @@ TRACED = 0.5  # of a broken rule, at least, lies in its pieces
 MEETING = 0.3  # how far short of another a rule may stop and still meet it
 EDGE_TO_EDGE = 0.8  # of the sheet: an upright that meets no rule is a margin if longer, else a one
 TOUCHING = 0.05  # the same for the bar of a box
+UNEVEN = 1.5  # times its median darkness: where a rule is darker, there is writing on it
 MANY_BARS = 5
 DARKER_THAN_RULE = 1.35  # ink that is this many times darker than a rule is kept where it lies on the rule
 
@@ -180,8 +181,10 @@ def _measured(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
     usual = np.sort(sections, axis=1)[:, sections.shape[1] // 2]
     first, last = np.flatnonzero(usual >= usual.max() / 4)[[0, -1]] if usual.any() else [len(usual) // 2] * 2
     peaks = np.sort(sections[first : last + 1].max(axis=0))
+    # Most of the rule is to be rubbed out, but not the digits that stand on it.
+    usual_peak = min(float(peaks[len(peaks) * 4 // 5]), UNEVEN * float(peaks[len(peaks) // 2]))
     across = rule.across + (first + last) / 2 - len(usual) // 2
-    return Rule(rule.along, across, float(last - first + 1), float(peaks[len(peaks) * 4 // 5]))
+    return Rule(rule.along, across, float(last - first + 1), usual_peak)
 
 
 def _followed(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
@@ -233,8 +236,8 @@ def _strips_of_boxes(
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which level lines are the rails of a strip of boxes, and which upright ones its bars.
 
-    A one may touch two rules as well. Bars differ in that two of them close the strip, or else in that there are
-    many, no darker than the rails, outside any table.
+    A one may touch two rules as well. Bars differ in that two of them close the strip, or else in that
+    there are many, no darker than the rails, outside any table.
     """
     touches = found.meetings(TOUCHING * digit_height)
     places, darknesses = (
@@ -246,7 +249,7 @@ def _strips_of_boxes(
         if rule.length > SHORTEST_ANCHOR * digit_height:
             offsets = np.abs(places[meets[index], None] - (rule.start, rule.end))
             is_closed = (offsets < MEETING * digit_height + rule.thickness).any(axis=0).all()
-            alike = touches[index] & is_rung & (darknesses < DARKER_THAN_RULE * rule.darkness)
+            alike = touches[index] & is_rung & (darknesses < UNEVEN * rule.darkness)
             rails[index] = is_closed or (is_free[index] and alike.sum() >= MANY_BARS)
     bars = touches[rails].sum(axis=0) >= 2
     return rails & touches[:, bars].any(axis=1), bars

@@ -65,29 +65,27 @@ def _are_apart(a: Box, b: Box, digit_height: float) -> bool:
 
 def _without_desk(attempt: Attempt) -> Attempt:
     """Off the bright paper, only what reads as a number is writing."""
-    clutter = [
-        patch
-        for line in attempt.plan.lines
-        for patch in line
-        if attempt.sheet.may_be_desk(patch.box) and attempt.readings[patch].confidence < LIKELY
-    ]
-    return replace(attempt, readings=attempt.readings | dict.fromkeys(clutter, EMPTY))
+    astray = [patch for line in attempt.plan.lines for patch in line if attempt.sheet.may_be_desk(patch.box)]
+    swaps: dict[Patch, list[Patch]] = {}
+    for patch in astray:
+        reading = attempt.readings[patch]
+        if not reading.text or reading.confidence < LIKELY:
+            swaps[patch] = []
+        elif len(reading.text) == 1:
+            swaps[patch] = [replace(patch, is_doubtful=True)]
+    return _swapped(attempt, swaps)
 
 
 def _judging_faint(attempt: Attempt, recognise: Recognise) -> Attempt:
     """Faint writing that reads better in a mirror is on the back of the sheet; if worse, it is pencil."""
-    faint = {
-        patch: reading
-        for patch, reading in attempt.readings.items()
-        if patch.is_faint and reading is not EMPTY
-    }
+    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
     is_behind, is_in_front = in_a_mirror(faint, recognise)
     if is_behind:
         return replace(attempt, readings=attempt.readings | dict.fromkeys(faint, EMPTY))
     cleared = {
         patch: [replace(patch, is_faint=False)] for patch in faint if is_in_front and faint[patch].text
     }
-    return _swapped(attempt, cleared, {new: faint[old] for old, [new] in cleared.items()})
+    return _swapped(attempt, cleared)
 
 
 def _parted_from_words(attempt: Attempt, recognise: Recognise) -> Attempt:
@@ -136,16 +134,21 @@ def _doubting_lookalikes(attempt: Attempt) -> Attempt:
             for patch, reading in readings.items():
                 if len(reading.text) == 1 or set(reading.text) == {"1"}:
                     swaps[patch] = [replace(patch, is_doubtful=True)]
-    return _swapped(attempt, swaps, {new: attempt.readings[old] for old, [new] in swaps.items()})
+    return _swapped(attempt, swaps)
 
 
 def _read(patches: Sequence[Patch], recognise: Recognise) -> list[Reading]:
     return recognise([patch.crop for patch in patches if patch.crop is not None])
 
 
-def _swapped(attempt: Attempt, swaps: dict[Patch, list[Patch]], readings: dict[Patch, Reading]) -> Attempt:
+def _swapped(
+    attempt: Attempt, swaps: dict[Patch, list[Patch]], readings: dict[Patch, Reading] | None = None
+) -> Attempt:
+    """With some patches replaced by others, which keep the old reading unless they have one in `readings`."""
+
     def swapped(rows: list[list[Patch]]) -> list[list[Patch]]:
         return [[new for old in row for new in swaps.get(old, [old])] for row in rows]
 
     plan = Plan(swapped(attempt.plan.lines), list(map(swapped, attempt.plan.tables)))
-    return replace(attempt, plan=plan, readings=attempt.readings | readings)
+    kept = {new: reading for old, reading in attempt.readings.items() for new in swaps.get(old, [old])}
+    return replace(attempt, plan=plan, readings=kept | (readings or {}))

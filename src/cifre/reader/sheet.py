@@ -46,7 +46,7 @@ class Sheet:
         return bool(self.to_picture[0, 0] / self.to_picture[2, 2] > abs(self.to_picture[1, 0]))
 
     def may_be_desk(self, area: Box) -> bool:
-        x, y = map(int, area.middle)
+        x, y = np.clip(area.middle, 0, np.subtract(self.grey.shape[::-1], 1)).astype(int)
         return self.surely_paper is not None and not self.surely_paper[y, x]
 
     def locate(self, area: Box) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ import cv2
 
 from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
 from cifre.reader.marks import Ink, Mark, typical
-from cifre.reader.rules import Ruling, find_rules, rub_out
+from cifre.reader.rules import DARKER_THAN_RULE, Ruling, find_rules, rub_out
 from cifre.reader.sheet import Sheet
 
 # Shares of the darkness of the writing.
@@ -35,8 +35,17 @@ class Writing:
     with_rules: Darkness
     """The darkness before the rules were rubbed out."""
     digit_height: float
-    faint: float
-    """Marks with a paler core than this are much fainter than the rest."""
+    core: float
+    """The darkness of the usual digit."""
+
+    @property
+    def faint(self) -> float:
+        """Marks with a paler core than this are much fainter than the rest."""
+        return FAINT * self.core
+
+    def is_suspect(self, mark: Mark) -> bool:
+        """Whether a mark may be show-through, or the grain of the desk."""
+        return mark.core < (PALE if self.sheet.may_be_desk(mark.box) else FAINT) * self.core
 
 
 def find_writing(sheet: Sheet) -> Writing:
@@ -74,8 +83,8 @@ def _sifted(sheet: Sheet) -> Writing:
         darkness[mark.box.window] &= ~cv2.dilate(line, box(3))
     if drawn:
         ink = Ink(darkness, floor, mask, sheet.paper)
-    marks = _without_clutter(ink, ruled, height, core, pen)
-    return Writing(sheet, ink, marks, ruling, with_rules, height, FAINT * core)
+    marks = _without_clutter(ink, ruling, ruled, height, core, pen)
+    return Writing(sheet, ink, marks, ruling, with_rules, height, core)
 
 
 def _is_crease(mark: Mark, digit_height: float, core: float) -> bool:
@@ -95,10 +104,14 @@ def _spine(ink: Ink, crease: Mark, digit_height: float) -> Mask:
     return own & (straight | ~cv2.dilate(is_bulging.astype("uint8") * 255, box(reach)))
 
 
-def _without_clutter(ink: Ink, ruled: Mask, digit_height: float, core: float, pen: float) -> list[Mark]:
+def _without_clutter(
+    ink: Ink, ruling: Ruling, ruled: Mask, digit_height: float, core: float, pen: float
+) -> list[Mark]:
     beyond = 255 if min(ink.paper.shape) > ROOMY * digit_height else 0
     on_rim = ink.share_under(cv2.dilate(~ink.paper, box(odd(2 * RIM * digit_height)), borderValue=beyond))
     on_rules = ink.share_under(ruled)
+    squares = [rule.darkness for rule in ruling.upright] if len(ruling.upright) > 2 else [0]
+    like_ruling = min(DARKER_THAN_RULE * float(np.median(squares)), PALE * core)
 
     def is_clutter(mark: Mark) -> bool:
         is_misshapen = mark.stroke > BLOB * pen or mark.box.height > CREASE * digit_height
@@ -106,6 +119,7 @@ def _without_clutter(ink: Ink, ruled: Mask, digit_height: float, core: float, pe
         return (
             mark.core < INVISIBLE * core
             or (mark.core < FAINT * core and mark.box.height > CREASE * digit_height)
+            or (mark.is_sliver and mark.core < like_ruling and mark.stroke < PALE * pen)
             or on_rim[mark.label] > 0.5
             or (on_rules[mark.label] > ON_A_RULE and (mark.is_sliver or mark.core < PALE * core))
             or ((is_misshapen or is_slight) and ink.is_at_edge(mark))
