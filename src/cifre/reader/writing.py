@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import cv2
+import numpy as np
 
 from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
 from cifre.reader.marks import Ink, Mark, typical
