@@ -54,3 +54,10 @@ def test_the_estimate_counts_corrected_and_removed_numbers_and_outlasts_rereadin
 def test_the_interval_agrees_with_scipy(hits, trials):
     expected = binomtest(hits, trials).proportion_ci(method="wilson")
     assert queues.wilson_interval(hits, trials) == pytest.approx(expected)
+
+
+def test_cells_that_a_new_layout_replaces_do_not_count_as_mistakes(workspace):
+    add(workspace, lines=[["1", "2"]])
+    queues.draw_sample(workspace, 2)
+    add(workspace, table=[["1", "2"]])
+    assert queues.estimate(workspace).checked == 0

@@ -43,10 +43,11 @@ def examples(workspace: Workspace) -> Iterator[Example]:
 
 
 def adapted_model(workspace: Workspace) -> Path | None:
-    """The newest model that was adapted in this workspace."""
+    """The newest model that was adapted in this workspace, unless its file was deleted."""
     with workspace.database.reading() as db:
         [[name]] = db.execute("SELECT adapted FROM state")
-    return name and workspace.folder / MODELS / Path(name).name
+    path = workspace.folder / MODELS / Path(name or "").name
+    return path if path.is_file() else None
 
 
 def adapt(

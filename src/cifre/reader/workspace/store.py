@@ -103,7 +103,8 @@ class Workspace:
     def refresh(self, id: int, page: Page, model: StrPath | None = None) -> None:
         """Put a new reading of a page into those of its cells that nobody has checked."""
         with self.database.writing() as db:
-            _refresh(db, id, page, model_name(model))
+            _end_sample(db)
+            cells.refresh(db, id, list(page.fields), model_name(model))
 
     def summary(self) -> Summary:
         counts = ", ".join(f"total({name})" for name in ("doubts", "words", "sure", "checked", "corrected"))
@@ -129,7 +130,7 @@ class Workspace:
     def load(self, id: int, crops: Crops = "none") -> StoredPage:
         with self.database.reading() as db:
             one(db, f"page {id}", "SELECT 1 FROM pages WHERE id = ? AND NOT removed", id)
-            return StoredPage(id, cells.outline_of(db, id), cells.of_page(db, id, crops))
+            return _stored(db, id, crops)
 
     def pages(self, ids: Iterable[int] | None = None, crops: Crops = "none") -> Iterator[StoredPage]:
         """These pages, or all in the order added, with one in memory at a time."""
@@ -163,29 +164,31 @@ def _lay_out(db: Connection, id: int, page: Page, model: str) -> None:
 def _renew(db: Connection, id: int, page: Page, options: int, model: str) -> None:
     db.execute("UPDATE pages SET removed = 0 WHERE id = ?", (id,))
     cells.arrange(db, id)
+    _end_sample(db)
     is_edited = db.execute("SELECT 1 FROM edits WHERE page = ? AND subject != 'removed'", (id,)).fetchone()
-    old = {**outlines.filled(cells.outline_of(db, id), lambda _: 0), "file": page.file}
-    is_alike = old == outlines.filled(page.to_dict(), lambda _: 0)
-    if is_alike or not is_edited:
-        db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
+    old = _stored(db, id).page
+    is_alike = _shape(old) == _shape(page)
     if is_edited and not is_alike:
-        log.warning(
-            "%s, page %d: kept its rows and columns, as it has corrections", printable(page.file), page.page
-        )
-    if is_edited or (is_alike and _boxes(db, id) == [field.box for field in page.fields]):
-        _refresh(db, id, page, model)  # the cells keep their ids, for whoever is checking them just now
+        log.warning("%s, page %d has corrections, so it keeps its layout", printable(page.file), page.page)
+    else:
+        db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
+    if is_edited or (is_alike and [f.box for f in old.fields] == [f.box for f in page.fields]):
+        cells.refresh(db, id, list(page.fields), model)  # they keep their ids, for whoever is checking them
     else:
         _lay_out(db, id, page, model)
 
 
-def _boxes(db: Connection, id: int) -> list[object]:
-    return [cell.reading.box for cell in cells.of_page(db, id).values()]
+def _stored(db: Connection, id: int, crops: Crops = "none") -> StoredPage:
+    return StoredPage(id, cells.outline_of(db, id), cells.of_page(db, id, crops))
 
 
-def _refresh(db: Connection, id: int, page: Page, model: str) -> None:
-    """The sample was drawn from the old readings, so it takes in none of the new."""
+def _shape(page: Page) -> Outline:
+    return outlines.filled(page.to_dict() | {"file": ""}, lambda field: field.get("name"))
+
+
+def _end_sample(db: Connection) -> None:
+    """It was drawn from the old readings, so it must take in none of the new."""
     db.execute(
         "DELETE FROM sample WHERE (SELECT answer IS NULL AND place IS NOT NULL FROM cells WHERE id = cell)"
     )
     db.execute("UPDATE state SET sample_is_old = 1")
-    cells.refresh(db, id, list(page.fields), model)

@@ -61,7 +61,7 @@ function show(field) {
 function chart(chances) {
   const best = Math.max(...chances);
   const bar = (chance, digit) => {
-    const label = element("small", {}, chance >= 0.005 ? Math.round(100 * chance) : "");
+    const label = element("small", {}, Math.floor(100 * chance) || "");
     const node = element(
       "div",
       { className: best && chance === best ? "best" : "" },
@@ -73,7 +73,7 @@ function chart(chances) {
     return node;
   };
   const ariaLabel = chances
-    .flatMap((chance, digit) => (chance >= 0.005 ? `${digit}: ${percent(chance)}` : []))
+    .flatMap((chance, digit) => (chance >= 0.01 ? `${digit}: ${percent(chance)}` : []))
     .join(", ");
   return element(
     "div",

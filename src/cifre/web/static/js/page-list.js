@@ -46,7 +46,7 @@ function item(entry) {
 function showDoubts(button, doubts) {
   button.lastChild.className = doubts ? "tag unsure" : "done";
   button.lastChild.textContent = doubts || "✓";
-  button.ariaLabel = `${button.title}, ${count(doubts, "doubt")}`;
+  button.lastChild.title = count(doubts, "doubt");
 }
 
 const selectedButton = () => list.querySelector(`button[value="${state.page?.id}"]`);

@@ -6,6 +6,7 @@ import { kindOf } from "./pages.js";
 import { emit, on, state } from "./state.js";
 
 const ZOOM = { step: 1.5, most: 12 };
+const LARGEST_FIT = 3; // a small crop is not blown up to fill the view
 const LEGIBLE = 24; // CSS pixels: a page opens enlarged if its cells would be lower than this
 
 const [frame, scroller, layer, marker] = ["picture", "picture-scroll", "boxes", "marker"].map($);
@@ -36,7 +37,7 @@ function boxFor(cell) {
 
 function fittingScale() {
   const { width, height } = state.page.picture;
-  return Math.min(scroller.offsetWidth / width, scroller.offsetHeight / height);
+  return Math.min(scroller.offsetWidth / width, scroller.offsetHeight / height, LARGEST_FIT);
 }
 
 function fit() {
