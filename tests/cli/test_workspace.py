@@ -15,7 +15,7 @@ from cifre.reader.choice import DEFAULT_MODEL
 from cifre.reader.labels import load_examples
 from cifre.reader.workspace import Workspace, edits, learning
 
-FORMS = Path(__file__).parents[2] / "examples" / "forms"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = f"{DEFAULT_MODEL.name}@{hashlib.sha256(DEFAULT_MODEL.read_bytes()).hexdigest()[:8]}"
 
 
@@ -76,19 +76,14 @@ def test_wrong_calls_are_explained_and_replace_nothing(command, arguments, statu
 
 def test_a_form_s_pages_are_reread_and_exported_under_its_rules_without_its_file(command):
     form = Path("f.toml")
-    form.write_text(
-        (FORMS / "logbook.toml").read_text().replace("decimals = 1", "decimals = 1\nimplied_point = true")
-    )
-    picture = Path("logbook.png")
-    picture.write_bytes((FORMS / picture).read_bytes())
-    assert command("read", FORMS / "logbooks" / "1.jpg", "--form", form, "--workspace", "w")[0] == 0
+    form.write_text('[tables.t]\ncolumns = ["a", "b", "c", "d"]\ndecimals = 1\nimplied_point = true')
+    assert command("read", EXAMPLES / "table.jpg", "--form", form, "--workspace", "w")[0] == 0
     form.unlink()
-    picture.unlink()
     with Workspace("w") as workspace:
         edits.answer(workspace, workspace.load(1).outline["tables"][0][0][0], "275")
         learning.reread(workspace)
     first = next(csv.DictReader(io.StringIO(command("workspace", "export", "w", "--format", "csv")[1])))
-    assert (first["day"], first["morning"]) == ("1", "27.5")
+    assert first["a"] == "27.5"
 
 
 @pytest.mark.usefixtures("checked")

@@ -13,7 +13,7 @@ from cifre.reader.numbers import Notation
 from cifre.reader.pictures import count_pages, load
 from cifre.reader.pipeline import Layout, Reader
 from cifre.reader.results import Page
-from cifre.reader.workspace.options import Options, shared_reader
+from cifre.reader.workspace.options import Options
 from cifre.reader.writers import Style, printable, write_jsonl
 from cifre.web.schemas import PageSchema, Problem
 from cifre.web.service import Model, Served, Service, run_on
@@ -41,13 +41,13 @@ class Upload(BaseModel):
 
     def reader(self, model: Model) -> Reader:
         try:
-            form = self.form and self.form.file.read().decode("utf-8-sig")
+            form = self.form.file.read().decode("utf-8-sig") if self.form else None
         except UnicodeDecodeError as error:
             raise SettingError("the form is not a TOML file in UTF-8") from error
-        reference = self.reference and self.reference.file.read()
+        reference = self.reference.file.read() if self.reference else None
         options = Options(self.layout, self.pattern, self.min_confidence, self.locale, form, reference)
         rosters = tuple((PurePath(file.filename or "").name, file.file.read()) for file in self.roster)
-        return shared_reader(options, model.recogniser, rosters)
+        return options.reader(model.recogniser, rosters)
 
 
 class ReadRequest(Upload):

@@ -79,7 +79,7 @@ def refresh(db: Connection, page: int, readings: Sequence[Field], model: str) ->
         reading = by_box.get((cell.reading.name, cell.reading.box))
         if reading is None:
             shares = _shared(cell.reading.box, boxes)
-            reading = readings[shares.argmax()]
+            reading = readings[int(shares.argmax())]
             if shares.max() < SAME_PLACE or reading.name != cell.reading.name:
                 continue
         db.execute(

@@ -11,7 +11,7 @@ from cifre.errors import ConflictError, SettingError
 from cifre.reader.forms.form import Form
 from cifre.reader.workspace import cells, outlines
 from cifre.reader.workspace.database import Connection, one
-from cifre.reader.workspace.options import Options, shared_reader
+from cifre.reader.workspace.options import Options
 from cifre.reader.workspace.outlines import Outline, Part
 from cifre.reader.workspace.store import Workspace
 
@@ -108,7 +108,7 @@ def _page_of(db: Connection, cell: int) -> int:
 def _reshape(db: Connection, page: int, change: Callable[[Outline], None]) -> Edit:
     outline = json.loads(str(_get(db, "outline", page)))
     change(outline)
-    if (form := shared_reader(Options.of_page(db, page)).form) and not _fits(outline, form):
+    if (form := Options.of_page(db, page).reader().form) and not _fits(outline, form):
         raise SettingError("the form does not allow that on this page: empty the cells, or change the form")
     return _apply(db, page, "outline", page, json.dumps(outline))
 

@@ -15,7 +15,6 @@ from cifre.reader.pictures import Picture
 from cifre.reader.recogniser import Grey
 from cifre.reader.workspace.cells import NOT_A_NUMBER
 from cifre.reader.workspace.images import decoded
-from cifre.reader.workspace.options import shared_reader
 from cifre.reader.workspace.store import Workspace
 
 log = logging.getLogger(__name__)
@@ -79,7 +78,7 @@ def reread(workspace: Workspace, model: StrPath | None = None, progress: Progres
         outline, image = stored.outline, decoded(workspace.picture(stored.id))
         picture = Picture(outline["file"], outline["page"], image, tuple(outline["size"]))
         try:
-            page = shared_reader(workspace.options(stored.id), recogniser).read_picture(picture)
+            page = workspace.options(stored.id).reader(recogniser).read_picture(picture)
         except PictureError as error:
             log.warning("kept the earlier reading of %s", error)
         else:

@@ -53,22 +53,22 @@ class Options:
         )[0]
 
     def reader(self, recogniser: Recogniser | None = None, rosters: Rosters = ()) -> Reader:
-        if (self.reference or rosters) and self.form is None:
-            raise SettingError("a reference picture or a roster needs its form")
-        return Reader(
-            recogniser,
-            layout=self.layout,
-            pattern=self.pattern,
-            min_confidence=self.min_confidence,
-            form=None if self.form is None else Form.parse(self.form, self.reference, dict(rosters)),
-            locale=self.locale,
-        )
+        """The latest few are kept, because getting a form ready takes longer than reading a page."""
+        return _reader(self, recogniser, rosters)  # type: ignore[arg-type]  # hashed by identity
 
 
 @lru_cache(maxsize=8)
-def shared_reader(options: Options, recogniser: Recogniser | None = None, rosters: Rosters = ()) -> Reader:
-    """Getting a form ready takes longer than reading a page with it."""
-    return options.reader(recogniser, rosters)
+def _reader(options: Options, recogniser: Recogniser | None, rosters: Rosters) -> Reader:
+    if (options.reference or rosters) and options.form is None:
+        raise SettingError("a reference picture or a roster needs its form")
+    return Reader(
+        recogniser,
+        layout=options.layout,
+        pattern=options.pattern,
+        min_confidence=options.min_confidence,
+        form=None if options.form is None else Form.parse(options.form, options.reference, dict(rosters)),
+        locale=options.locale,
+    )
 
 
 def model_name(model: StrPath | None) -> str:

@@ -16,7 +16,7 @@ from cifre.reader.workspace import cells, outlines
 from cifre.reader.workspace.cells import Cell, Crops
 from cifre.reader.workspace.database import Connection, Database, one
 from cifre.reader.workspace.images import snapshot
-from cifre.reader.workspace.options import Options, model_name, shared_reader
+from cifre.reader.workspace.options import Options, model_name
 from cifre.reader.workspace.outlines import Outline
 from cifre.reader.writers import printable
 
@@ -151,7 +151,7 @@ class Workspace:
 
     def result(self, stored: StoredPage) -> Page:
         """The page with its answers, and the values and names that its locale or form gives them."""
-        return shared_reader(self.options(stored.id)).valued(stored.page)
+        return self.options(stored.id).reader().valued(stored.page)
 
 
 def _lay_out(db: Connection, id: int, page: Page, model: str) -> None:
