@@ -4,6 +4,7 @@ Rows of a grid look alike, so nothing is searched for far from where it is expec
 seed the match grows outwards tile by tile, and each tile narrows the search for its neighbours.
 """
 
+import math
 from functools import cache
 
 import cv2
@@ -27,8 +28,9 @@ SURE_ENOUGH = 3.0  # a tile is sought once its place is known this well
 FEWEST_A_ROUND = 0.06  # of the tiles: so many are sought in each round, however unsure
 LIKENESS = 0.35  # the least correlation of a tile that is found
 TILE_ERROR, SEED_ERROR = 0.6, 2.0
-BLANK_TILE = 0.04  # of the edges in a busy tile: one with less shows nothing to match
+BLANK_TILE = 0.04  # of the ink in a busy tile: one with less shows nothing to match
 ONE_WAY = 0.12  # of a tile's edges one way: with less the other way, it is a rule that may slide
+SHARP = 0.35  # of the sharpness with which a tile matches itself: a blunter peak fixes nothing
 FAR_OFF = 0.15  # the correlation that a match at the edge of the search must be better by
 FAIR_TRIAL = 0.15  # of the tiles: so many tell whether a seed is right, and show the perspective
 MENDINGS = 2  # further searches for the tiles that were missed
@@ -45,12 +47,15 @@ class Tiles:
         self.mesh = bending.mesh(width, height)
         self.mesh_shapes = self.basis.at(self.mesh.reshape(-1, 2)).astype(np.float32)
         self.ink = _halved(reference.ink)
-        self.corners, self.precisions = _tiles(self.ink)
+        self.corners, self.sharpness = _tiles(self.ink)
         self.middles = 2.0 * self.corners + TILE / 2
         self.shapes = self.basis.at(self.middles)
 
-    def find(self, tile: int, flat: NDArray[np.float32], doubt: Array) -> Array | None:
-        """How far a tile lies from where it was expected. Of two places as good, the nearer wins."""
+    def find(self, tile: int, flat: NDArray[np.float32], doubt: Array) -> tuple[float, float]:
+        """How far a tile lies from where it was expected, in x and y. Of two places as good, the nearer wins.
+
+        A direction in which the match could slide, as along a rule, gives NaN.
+        """
         x, y = self.corners[tile]
         side, margin = TILE // 2, WIDEST_SEARCH // 2
         rx, ry = (min(max(round(1.5 * d), NARROWEST_SEARCH // 2) + 1, margin) for d in doubt.tolist())
@@ -59,9 +64,9 @@ class Tiles:
         row, column = divmod(int((likeness[1:-1, 1:-1] - _remoteness(rx, ry)).argmax()), 2 * rx - 1)
         near = likeness[row : row + 3, column : column + 3].tolist()
         if near[1][1] < LIKENESS:
-            return None
-        across, down = _summit(*near[1]), _summit(*(line[1] for line in near))
-        return 2 * np.array([column + 1 - rx + across, row + 1 - ry + down])
+            return math.nan, math.nan
+        across, down = map(_summit, (near[1], [line[1] for line in near]), self.sharpness[tile].tolist())
+        return 2 * (column + 1 - rx + across), 2 * (row + 1 - ry + down)
 
 
 class _Growth:
@@ -72,8 +77,8 @@ class _Growth:
         self.here = np.vstack([tiles.middles, seed.here + 0.5])
         self.there = np.vstack([tiles.middles, seed.there + 0.5])
         self.shapes = np.vstack([tiles.shapes, tiles.basis.at(seed.here + 0.5)])
-        self.precisions = np.vstack([tiles.precisions, [np.eye(2) / SEED_ERROR**2] * len(seed.here)])
-        self.trust = np.concatenate([np.zeros(len(tiles.middles)), np.ones(len(seed.here))])
+        self.precisions = np.vstack([np.zeros_like(tiles.middles), np.full_like(seed.here, SEED_ERROR**-2)])
+        self.trust = np.ones(len(self.here))
         self._refit()
         self.reduction = 1 / max(Warp(_moved(tiles.mesh, seed.view)).scale, max(grey.shape) / LARGEST_PHOTO)
         self.ink = _halved(Print.of(resized(grey, self.reduction)).darkness)
@@ -85,31 +90,34 @@ class _Growth:
 
     def grow(self) -> bool:
         """Seek every tile, the surest first, and say whether enough were found to go on with."""
-        waiting = np.ones(count := len(self.tiles.middles), bool)
+        is_fixed = np.isfinite(self.tiles.sharpness)
+        waiting = np.ones(count := len(is_fixed), bool)
         while waiting.any():
-            # Only the doubt across a rule matters to it.
-            risk = TILE_ERROR * np.sqrt(np.einsum("nii,ni->n", self.tiles.precisions, self.doubt**2))
+            risk = (self.doubt * is_fixed).max(axis=1)  # only the doubt across a rule matters to it
             fewest = np.sort(risk[waiting])[: round(FEWEST_A_ROUND * count) + 1][-1]
-            chosen = np.flatnonzero(waiting & (risk <= max(SURE_ENOUGH, fewest)))
-            self._seek(chosen)
-            waiting[chosen] = False
-            if (~waiting).mean() > FAIR_TRIAL and self.trust[:count][~waiting].mean() < HOPELESS:
+            chosen = waiting & (risk <= max(SURE_ENOUGH, fewest))
+            waiting &= ~chosen
+            self._seek(np.flatnonzero(chosen))
+            if (~waiting).mean() > FAIR_TRIAL and self._found[~waiting].any(axis=1).mean() < HOPELESS:
                 return False
         self._seek(np.arange(count))
         for _ in range(MENDINGS):
-            self._seek(np.flatnonzero(self.trust[:count] < 0.5))
+            self._seek(np.flatnonzero((is_fixed & ~self._found).any(axis=1)))
         return True
+
+    @property
+    def _found(self) -> NDArray[np.bool_]:
+        """(tiles, 2): whether each is known in x and in y."""
+        return (self.precisions * (self.trust[:, None] > 0.5) > 0)[: len(self.doubt)]
 
     def _seek(self, chosen: NDArray[np.intp]) -> None:
         if not len(chosen):
             return
-        flat = np.pad(
-            self.warp.flatten(self.ink, self.tiles.frame, 0.5, self.reduction / 2), WIDEST_SEARCH // 2
-        )
-        shifts = [self.tiles.find(tile, flat, self.doubt[tile]) for tile in chosen]
-        self.trust[chosen] = [shift is not None for shift in shifts]
-        places = self._expected(chosen) + [np.zeros(2) if shift is None else shift for shift in shifts]
-        self.there[chosen] = _moved(places, self.view)
+        flat = self.warp.flatten(self.ink, self.tiles.frame, 0.5, self.reduction / 2)
+        flat = np.pad(flat, WIDEST_SEARCH // 2)
+        shifts = np.array([self.tiles.find(tile, flat, self.doubt[tile]) for tile in chosen])
+        self.there[chosen] = _moved(self._expected(chosen) + np.nan_to_num(shifts), self.view)
+        self.precisions[chosen], self.trust[chosen] = np.isfinite(shifts) / TILE_ERROR**2, 1
         self._take_out_perspective()
         self._refit()
 
@@ -127,7 +135,7 @@ class _Growth:
             self.view = self.view if view is None else view
 
     def _refit(self) -> None:
-        used = self.trust > 0
+        used = self.precisions.any(axis=1)
         shifts = _moved(self.there[used], np.linalg.pinv(self.view)) - self.here[used]
         self.weights, covariance, self.trust[used] = bending.fit(
             self.shapes[used], shifts, self.precisions[used], self.trust[used]
@@ -161,9 +169,15 @@ def _remoteness(rx: int, ry: int) -> Array:
     return FAR_OFF * (np.square(np.arange(1 - ry, ry) / ry)[:, None] + np.square(np.arange(1 - rx, rx) / rx))
 
 
-def _summit(before: float, at: float, after: float) -> float:
-    """Where the parabola through three neighbours peaks."""
-    return min(max((after - before) / max(2 * (2 * at - before - after), 0.05), -1), 1)
+def _summit(neighbours: list[float], sharpness: float) -> float:
+    """Where the parabola through three likenesses peaks, or NaN if the peak is blunt or not among them."""
+    before, at, after = neighbours
+    bend = 2 * at - before - after
+    return (
+        (after - before) / (2 * bend)
+        if bend > max(SHARP * sharpness * at, abs(after - before) / 2)
+        else math.nan
+    )
 
 
 def _halved(darkness: Darkness) -> NDArray[np.float32]:
@@ -173,14 +187,18 @@ def _halved(darkness: Darkness) -> NDArray[np.float32]:
 
 
 def _tiles(ink: NDArray[np.float32]) -> tuple[NDArray[np.intp], Array]:
-    """The top left corners of the tiles with print, and how precisely each can be placed either way."""
+    """The top left corners of the tiles with print, and how sharply each matches itself in x and in y.
+
+    Along a rule the sharpness is infinite, which no match reaches.
+    """
     side = TILE // 2
     ys, xs = (np.arange(0, length - side, side * 3 // 4) for length in ink.shape)
     corners = np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2)
-    slopes = np.stack(np.gradient(ink)[::-1])
-    windows = [slopes[:, y + 2 : y + side - 2, x + 2 : x + side - 2].reshape(2, -1) for x, y in corners]
-    edges, directions = np.linalg.eigh(np.reshape([window @ window.T for window in windows], (-1, 2, 2)))
-    kept = edges[:, 1] > BLANK_TILE * np.percentile(edges[:, 1], 97)
-    is_fixed = edges[kept] > ONE_WAY * edges[kept, 1:]
-    precisions = np.einsum("nik,nk,njk->nij", directions[kept], is_fixed / TILE_ERROR**2, directions[kept])
-    return corners[kept], precisions
+    tiles = np.reshape([ink[y : y + side, x : x + side] for x, y in corners], (-1, side, side))
+    edges = np.transpose([np.square(np.diff(tiles, axis=axis)).mean(axis=(1, 2)) for axis in (2, 1)])
+    inner = np.square(tiles[:, 2:-2, 2:-2]).mean(axis=(1, 2))
+    kept = inner > BLANK_TILE * np.percentile(inner, 97)
+    sharpness = edges[kept] / tiles[kept].var(axis=(1, 2))[:, None].clip(1e-6)
+    return corners[kept], np.where(
+        sharpness > ONE_WAY * sharpness.max(axis=1, keepdims=True), sharpness, np.inf
+    )

@@ -48,26 +48,22 @@ class Basis:
 
 
 def fit(shapes: Array, shifts: Array, precisions: Array, trust: Array) -> tuple[Array, Array, Array]:
-    """The weights (2, shapes), their covariance, and how far each point is now trusted, from 0 to 1.
+    """For x and y, the weights and their covariance; and how far each point is now trusted, from 0 to 1.
 
-    Each point has `shapes`, a measured shift (2) and its precision (2, 2): a point on a rule knows its shift
-    across the rule only.
+    `shifts` and `precisions` are (points, 2). A point on a rule knows its shift across the rule only.
     """
     for _ in range(REWEIGHTINGS):
-        weighed = precisions * trust[:, None, None]
-        xx, xy, yy = (shapes.T * weighed[:, i, j] @ shapes for i, j in ((0, 0), (0, 1), (1, 1)))
-        covariance = np.linalg.inv(np.block([[xx, xy], [xy, yy]]) + np.eye(2 * len(xx)))
-        weights = (covariance @ (np.einsum("nij,nj->in", weighed, shifts) @ shapes).ravel()).reshape(2, -1)
-        misses = shifts - shapes @ weights.T
-        trust = 1 / (1 + np.einsum("ni,nij,nj->n", misses, precisions, misses) / OUTLIER**2) ** 2
-    return weights, covariance, trust
+        weighed = shapes.T * (precisions.T * trust)[:, None]
+        covariances = np.linalg.inv(weighed @ shapes + np.eye(shapes.shape[1]))
+        weights = (covariances @ (weighed @ shifts.T[..., None]))[..., 0]
+        misses = precisions * np.square(shifts - shapes @ weights.T)
+        trust = 1 / (1 + misses.sum(axis=1) / OUTLIER**2) ** 2
+    return weights, covariances, trust
 
 
-def spread(shapes: Array, covariance: Array) -> Array:
+def spread(shapes: Array, covariances: Array) -> Array:
     """(points, 2): the standard deviation of the displacement in x and in y."""
-    count = shapes.shape[1]
-    blocks = covariance[:count, :count], covariance[count:, count:]
-    return np.sqrt(np.transpose([(shapes @ block * shapes).sum(axis=1) for block in blocks]))
+    return np.sqrt((shapes @ covariances * shapes).sum(axis=2).T)
 
 
 def mesh(width: int, height: int) -> Array:

@@ -17,6 +17,7 @@ from cifre.reader.forms import bending, chart
 from cifre.reader.forms.blueprint import SKIP
 from cifre.reader.forms.form import VERSION, Form
 from cifre.reader.forms.guessing import describe
+from cifre.reader.forms.parsing import MOST_BOXES
 from cifre.reader.forms.printing import Print
 from cifre.reader.ink import dark_on_light
 from cifre.reader.layout import Patch
@@ -30,7 +31,8 @@ from cifre.reader.spots import EMPTY
 CORNER_ERROR = 1.5  # pixels
 SAME_EDGE = 0.15  # of a cell: edges that the picture shows this well need not be spelt out
 BOX_HEIGHTS = (0.015, 0.12)  # of the page's longer side: a lone box to write in
-RECTANGULAR = 0.9  # of its bounds: what such a box fills
+BOX_GAP = 0.4  # of their height: boxes that are closer belong to one strip
+RECTANGULAR = 0.85  # of its bounds: what such a box fills
 ROOM = 0.6  # digit heights of room round a number that stands in no box
 
 PREFACE = """\
@@ -94,26 +96,23 @@ def _plain_draft(tables: Sections, grey: Grey) -> Draft:
 
 
 def _sections(attempt: Attempt, grey: Grey) -> tuple[Sections, Sections]:
-    places: list[dict[str, Any]] = []
     tables: Sections = {}
-    for table in attempt.plan.tables:
+    for number, table in enumerate(attempt.plan.tables, 1):
         xs, ys = _edges(table, grey.shape)
-        box = [xs[0], ys[0], xs[-1], ys[-1]]
-        if len(table) == 1 and (len(xs) == 2 or np.median(np.diff(xs)) < DIGIT_BOX * (ys[1] - ys[0])):
-            places.append({"box": box} | ({"boxes": len(xs) - 1} if len(xs) > 2 else {}))
-        else:
-            keys = describe([[attempt.readings.get(patch, EMPTY) for patch in row] for row in table])
-            edges = {"column_edges": xs[1:-1], "row_edges": ys[1:-1]}
-            tables[f"tables.table{len(tables) + 1}"] = {"box": box} | keys | edges
+        keys = describe([[attempt.readings.get(patch, EMPTY) for patch in row] for row in table])
+        edges = {"column_edges": xs[1:-1], "row_edges": ys[1:-1]}
+        tables[f"tables.table{number}"] = {"box": [xs[0], ys[0], xs[-1], ys[-1]]} | keys | edges
+
     readings = [(patch.box, attempt.readings[patch]) for line in attempt.plan.lines for patch in line]
     numbers = [box for box, reading in readings if reading.status == "ok" and len(reading.text) > 1]
-    for area in (*_lone_boxes(grey), *(box.grown(round(ROOM * box.height), grey.shape) for box in numbers)):
+    fields: list[dict[str, Any]] = []
+    for area, boxes in (*_strips(grey), *((b.grown(round(ROOM * b.height), grey.shape), 1) for b in numbers)):
         x, y = area.middle
-        taken = [Box(*keys["box"]) for keys in (*places, *tables.values())]
+        taken = [Box(*keys["box"]) for keys in (*fields, *tables.values())]
         if not any(box.left < x < box.right and box.top < y < box.bottom for box in taken):
-            places.append({"box": list(area)})
-    places.sort(key=lambda keys: keys["box"][1::-1])
-    return {f"fields.field{number}": keys for number, keys in enumerate(places, 1)}, tables
+            fields.append({"box": list(area)} | ({"boxes": boxes} if boxes > 1 else {}))
+    fields.sort(key=lambda keys: keys["box"][1::-1])
+    return {f"fields.field{number}": keys for number, keys in enumerate(fields, 1)}, tables
 
 
 def _edges(table: Patches, shape: tuple[int, ...]) -> tuple[list[int], list[int]]:
@@ -136,7 +135,7 @@ def _flattened(grey: Grey, tables: Sequence[Patches]) -> Grey:
         return grey
     height, width = grey.shape
     basis, mesh = bending.Basis(width, height, has_perspective=False), bending.mesh(width, height)
-    precisions = np.tile(np.eye(2) / CORNER_ERROR**2, (len(seen), 1, 1))
+    precisions = np.full((len(seen), 2), CORNER_ERROR**-2)
     weights = bending.fit(
         basis.at(np.array(wanted)), np.subtract(seen, wanted), precisions, np.ones(len(seen))
     )[0]
@@ -144,19 +143,33 @@ def _flattened(grey: Grey, tables: Sequence[Patches]) -> Grey:
     return bending.Warp(places.astype(np.float32)).flatten(grey, (0, 0, width, height), beyond=None)
 
 
-def _lone_boxes(grey: Grey) -> Iterator[Box]:
+def _strips(grey: Grey) -> list[tuple[Box, int]]:
+    """The boxes to write in, with one-digit boxes that stand side by side joined and counted."""
+    strips: list[tuple[Box, int]] = []
+    for box in sorted(_rectangles(grey)):
+        for index, (strip, count) in enumerate(strips):
+            is_next = max(abs(box.left - strip.right), abs(box.top - strip.top)) < BOX_GAP * box.height
+            if (
+                is_next
+                and max(box.width, strip.width / count) < DIGIT_BOX * box.height
+                and count < MOST_BOXES
+            ):
+                strips[index] = strip._replace(right=box.right), count + 1
+                break
+        else:
+            strips.append((box, 1))
+    return [(strip, count) for strip, count in strips if strip.width > strip.height]
+
+
+def _rectangles(grey: Grey) -> Iterator[Box]:
     """The rectangular holes in the print."""
-    ink = cv2.threshold(Print.of(grey).darkness, 0, 255, cv2.THRESH_OTSU)[1]
+    darkness = Print.of(grey).darkness
+    ink = cv2.compare(darkness, cv2.threshold(darkness, 0, 255, cv2.THRESH_OTSU)[0] / 2, cv2.CMP_GT)
     contours, tree = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for contour, (*_, parent) in zip(contours, tree[0] if contours else (), strict=True):
         x, y, width, height = cv2.boundingRect(contour)
         is_rectangle = cv2.contourArea(cv2.convexHull(contour)) > RECTANGULAR * width * height
-        if (
-            parent >= 0
-            and is_rectangle
-            and BOX_HEIGHTS[0] < height / max(grey.shape) < BOX_HEIGHTS[1]
-            and width > height
-        ):
+        if parent >= 0 and is_rectangle and BOX_HEIGHTS[0] < height / max(grey.shape) < BOX_HEIGHTS[1]:
             yield Box(x, y, x + width, y + height)
 
 

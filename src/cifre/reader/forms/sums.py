@@ -6,7 +6,7 @@ point at their crossing.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -156,13 +156,16 @@ class _Check:
         result = round(parts / self.count, places(self.written) + 1) if self.sum.is_mean else parts
         return f"{self.sum.label} fails: the parts give {result:f}, not {self.written:f}"
 
-    def suspects(self) -> dict[int, float]:
-        """The likeliest culprit and the cells that the sum cannot clear, with the blame of each."""
+    def suspects(self) -> Iterator[tuple[int, str]]:
+        """The likeliest culprit, then the other cells that cannot be cleared, each with the reason."""
         blame = {cell: 1 - self.beliefs[cell].chances()[0] for cell in self.weights}
         if isinstance(self.sum.total, int):
             blame[self.sum.total] += self.writer_to_blame
-        most = max(blame.values())
-        return {cell: share for cell, share in blame.items() if share == most or share > 1 - CLEARED}
+        culprit, *others = sorted(blame, key=lambda cell: -blame[cell])
+        yield culprit, self.reason()
+        yield from (
+            (cell, f"may be why {self.sum.label} fails") for cell in others if blame[cell] > 1 - CLEARED
+        )
 
     def suggestion(self, cell: int) -> str:
         """Another reading that satisfies the sum, alone or with the likeliest values of the other cells."""
@@ -210,11 +213,10 @@ def check_sums(
         if text and not is_astray and not rules[cell].fault(text, notation):
             fields[cell] = confirmed(fields[cell], float(beliefs[cell].chances()[0]), min_confidence)
     for check in failing:
-        suspects = check.suspects()
-        for cell in suspects:
+        for cell, reason in check.suspects():
             confidence = min(fields[cell].confidence, round(float(beliefs[cell].chances()[0]), 4))
             fields[cell] = replace(fields[cell], confidence=confidence).doubted(
-                check.reason(), check.suggestion(cell)
+                reason, check.suggestion(cell)
             )
     return fields
 
