@@ -57,11 +57,11 @@ class Studio:
             writing.ink(canvas, scale, x, y)
         if random.random() < 0.14:
             self._intrude(canvas, neighbour(), scale, (x + left * scale, y + top * scale), y + bottom * scale)
-        if random.random() < 0.06 and min(before, after) > 0.15:
+        if random.random() < 0.04 and min(before, after) > 0.15:
             self._peep(canvas, neighbour(), scale, y, min(before, after))
         if random.random() < 0.08:
             self._speckle(canvas, y, scale)
-        strength = random.triangular(0.08, 1, 0.7)
+        strength = random.triangular(0.1, 1, 0.7)
         light = 1 - self._pen_on_paper(canvas) * strength
         if not in_cell and random.random() < 0.15:
             return Photo(self._cleaned(light, strength), middle)
@@ -84,10 +84,10 @@ class Studio:
         coarse = random.random() < (0.6 if in_cell else 0.12)
         if not coarse and random.random() < (0.1 if right - left < 3.5 else 0.45):
             light *= 1 - self._cut(random.choice(self.patterns), shape) * (
-                strength * random.uniform(0.08, 0.45)
+                strength * random.uniform(0.08, 0.38)
             )
 
-        digit_pixels = random.uniform(11, 21) if coarse else random.uniform(19, scale)
+        digit_pixels = random.uniform(12, 21) if coarse else random.uniform(19, scale)
         return Photo(self._camera(light, digit_pixels / scale, strength), middle)
 
     def rephotograph(self, crop: Grey) -> Grey:
@@ -119,11 +119,11 @@ class Studio:
         """Digit heights of paper before, above, after and below the writing. Less than 0 clips it."""
         random = self.random
         if in_cell:
-            margins = [random.triangular(-0.15, most, most / 3) for most in (1.5, 0.9, 1.7, 0.8)]
+            margins = [random.triangular(-0.08, most, most / 3) for most in (1.5, 0.9, 1.7, 0.8)]
             margins[1] = max(margins[1], 0.45 - margins[3])  # else its sides could not be told from ones
             return margins
         most = random.choice([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0])
-        return [random.uniform(-0.07, most) for _ in range(4)]
+        return [random.uniform(-0.04, most) for _ in range(4)]
 
     def _cut(self, texture: NDArray, shape: tuple[int, ...]) -> NDArray:
         if shape[0] > texture.shape[0] or shape[1] > texture.shape[1]:
@@ -145,7 +145,7 @@ class Studio:
             flow += self._cut(random.choice([self.blotches, self.grain]), canvas.shape) * random.uniform(
                 0.05, 0.25
             )
-        return np.clip(flow, 0.35, 1) * canvas * np.float32(1 / 255)
+        return np.clip(flow, 0.45, 1) * canvas * np.float32(1 / 255)
 
     def _intrude(
         self, canvas: NDArray, other: Writing, scale: float, corner: tuple[float, float], bottom: float
@@ -193,7 +193,7 @@ class Studio:
         random = self.random
         kind = random.random()
         if kind < (0.5 if rules.shape[1] > 4.5 * scale else 0.28):
-            baseline = y + random.triangular(0.8, 1.4, 1.1) * scale
+            baseline = y + random.triangular(0.88, 1.4, 1.12) * scale
             self._line(rules, baseline, True, random.choice([1, 1, 2]), random.randint(100, 255))
             if random.random() < 0.25:
                 self._line(
@@ -252,8 +252,8 @@ class Studio:
         if random.random() < 0.2:  # as phones sharpen
             light = 1.7 * light - 0.7 * cv2.blur(light, (3, 3))
         crop = cv2.convertScaleAbs(np.maximum(light, 0), alpha=random.uniform(110, 265))
-        if random.random() < 0.3 and strength > 0.15:
-            _, packed = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, random.randint(35, 90)])
+        if random.random() < 0.3 and strength > 0.2:
+            _, packed = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, random.randint(45, 90)])
             crop = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)
         return np.asarray(crop, np.uint8)
 

@@ -32,11 +32,11 @@ HAND_SHARES = {
     "script": 3,
     "print": 4,
 }
-UNMARKED_ALLOWED = 0.15
+UNMARKED_ALLOWED = 0.1
 """How often a weather cell may be read without its point. Always, and the network overlooks real commas."""
 FREE_HANDS = ("mnist", "fine", "script", "print")
 REHEARSAL_LESSONS = 2000
-WARPED = 0.15
+WARPED = 0.1
 MOST_REPEATS = 60
 """Crops of one text kept from a real set, so that a common fee is not learnt by heart."""
 
@@ -69,14 +69,15 @@ class Sampler:
         self.studio = Studio(self.random)
         self.shares: dict[Callable[[], Sample], float] = {
             self._number: 68,
-            self._pen_number: 2.5,
-            partial(self._real, "registers"): 8,
-            partial(self._real, "weather"): 5,
+            self._pen_number: 1.5,
+            partial(self._real, "registers"): 6,
+            partial(self._real, "weather"): 4,
             partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
             self._word: 3,
             self._lettered_number: 1.5,
-            self._mark: 1.5,
+            self._mark: 1.3,
+            self._dash: 0.7,
             self._strike_out: 1,
             self._empty: 2,
         }
@@ -133,11 +134,14 @@ class Sampler:
         return self._photographed(writer.write(text), text)
 
     def _mark(self) -> Sample:
-        random = self.random
-        shape = random.choice(
-            shapes.MARKS + shapes.SIGNS["-"][:2] + shapes.SIGNS["—"][:1] + shapes.SIGNS["+"][:1]
-        )
-        return self._photographed(self._writer("drawn").write_whole(shapes.draw(shape, 0.05, random)), "xx")
+        glyph = shapes.draw(self.random.choice(shapes.MARKS + shapes.SIGNS["+"]), 0.05, self.random)
+        return self._photographed(self._writer("drawn").write_whole(glyph), "xx")
+
+    def _dash(self) -> Sample:
+        """What people put in a cell that has no value."""
+        glyph = shapes.draw(self.random.choice(shapes.SIGNS["-"] + shapes.SIGNS["—"][:1]), 0.03, self.random)
+        photo, spellings = self._photographed(self._writer("drawn").write_whole(glyph), "x")
+        return photo, (*spellings, "-")
 
     def _strike_out(self) -> Sample:
         text = str(self.random.randrange(10 ** self.random.randint(1, 4)))
@@ -170,7 +174,8 @@ def rehearsal_lessons(sources: Sources) -> list[Lesson]:
         sampler._number: 70,
         sampler._word: 14,
         sampler._lettered_number: 3,
-        sampler._mark: 5,
+        sampler._mark: 4,
+        sampler._dash: 2,
         sampler._strike_out: 3,
         sampler._empty: 5,
     }

@@ -79,10 +79,10 @@ def _whole(random: Random, count: int) -> str:
 
 
 def _decimal(random: Random) -> str:
-    whole = _digits(random, 1) if random.random() < 0.3 else _whole(random, random.choice([1, 2, 2, 2, 3]))
-    point, fraction = random.choice(".....,,,,,··"), _digits(random, random.choice([1, 1, 1, 2, 2, 3]))
-    if random.random() < 0.15:
-        fraction = fraction[0] + "00"
+    whole = _digits(random, 1) if random.random() < 0.25 else _whole(random, random.choice([1, 2, 2, 2, 3]))
+    point, fraction = random.choice(".....,,,,,··"), _digits(random, random.choice([1, 1, 1, 1, 1, 2, 2, 3]))
+    if random.random() < 0.25:
+        fraction = random.choice(["5", fraction[0] + "00"])
     return (whole if point == "," or random.random() > 0.07 else "") + point + fraction
 
 
@@ -115,13 +115,13 @@ _FORMS = [
     (lambda random: _digits(random, 1), 11),
     (lambda random: _digits(random, 2), 9),
     (lambda random: _whole(random, 2), 6),
-    (lambda random: _digits(random, 3), 7),
-    (lambda random: _whole(random, 3), 8),
-    (lambda random: _digits(random, 4), 7),
+    (lambda random: _digits(random, 3), 5),
+    (lambda random: _whole(random, 3), 6),
+    (lambda random: _digits(random, 4), 5),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
-    (_decimal, 30),
-    (_amount, 15),
+    (_decimal, 40),
+    (_amount, 16),
     (_date, 2),
     (_pair, 3.5),
     (_spaced, 2),

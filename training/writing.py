@@ -15,11 +15,13 @@ from training.hands import Hand
 
 SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
-DOTS = [(2, 255), (2, 255), (2, 170), (1, 255), (1, 255), (1, 190)]
-"""The least thickness of a point, in pixels, and its grey. Many are a mere touch of the pen."""
+DOT_GREYS = (255, 255, 190, 140, 105)
+"""Many points are a mere touch of the pen."""
+SMALLEST_DOT = 2
+"""The thickness of a point, in pixels. One that cannot be seen would teach the network to guess."""
 ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
 """The outline of a glyph within its picture, whose corners are mostly bare."""
-THICKEST_PEN = 0.15
+THICKEST_PEN = 0.135
 """In digit widths of one: a thicker pen makes its writer write wider, or the loops would fill."""
 OWN_SHAPES = 0.2
 """The share of a recorded hand's digits that it writes in a drawn shape instead."""
@@ -35,7 +37,7 @@ class Writing:
     strokes: list[Points] = field(default_factory=list)
     bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
     dots: list[Points] = field(default_factory=list)
-    dot: tuple[int, int] = DOTS[0]
+    dot_grey: int = 255
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom."""
@@ -49,7 +51,7 @@ class Writing:
         origin = np.array([x, y], np.float32)
         # A smoothed line comes out a pixel wider than it is asked to be.
         thickness = max(round(self.pen * scale - 0.8), 1)
-        dots = self.dots, max(thickness + self.dot[0] - 2, self.dot[0]), self.dot[1]
+        dots = self.dots, max(thickness, SMALLEST_DOT), self.dot_grey
         for strokes, width, grey in (dots, (self.strokes, thickness, 255)):
             lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
             cv2.polylines(canvas, lines, False, (grey,), width, cv2.LINE_AA, SUBPIXEL_BITS)
@@ -64,27 +66,27 @@ class Writer:
 
     def __init__(self, hand: Hand, random: Random, printed: bool = False) -> None:
         self.hand, self.random, self.printed = hand, random, printed
-        self.pen = hand.pen or math.exp(random.uniform(math.log(0.045), math.log(0.14)))
+        self.pen = hand.pen or math.exp(random.uniform(math.log(0.045), math.log(0.13)))
         self.forms: dict[str, str | None] = {}
-        self.cramped = not printed and random.random() < 0.35
-        self.nesting = 0 if printed else random.choice([0, random.uniform(0.5, 1)])
+        self.cramped = not printed and random.random() < 0.4
+        self.nesting = 0 if printed else random.choice([0, random.uniform(0.3, 0.9)])
         if printed:
             self.slant, self.gap, self.breadth = 0.0, random.uniform(0.05, 0.22), random.uniform(0.85, 1.1)
             self.unsteadiness, self.joining, self.zero_size = 0.0, 0.0, 1.0
             return
         self.slant = random.triangular(-0.3, 0.75, 0.08)
-        self.gap = random.triangular(-0.11, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
+        self.gap = random.triangular(-0.07, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
         self.breadth = math.exp(random.gauss(0.02, 0.21))
         self.breadth = max(self.breadth, self.pen / THICKEST_PEN)
-        self.gap = max(self.gap, self.pen - THICKEST_PEN - 0.04)
-        self.unsteadiness = random.uniform(0.3, 1.25)
+        self.gap = max(self.gap, self.pen - THICKEST_PEN + 0.1 * self.nesting)
+        self.unsteadiness = random.uniform(0.3, 1.1)
         self.joining = random.choice([0, 0, 0, 0.15, 0.3, 0.5])
         self.zero_size = random.uniform(0.5, 0.95) if random.random() < 0.35 else 1.0
 
     def write(self, text: str) -> Writing:
         """Set `text` from left to right."""
         random = self.random
-        writing = Writing(self.pen, dot=DOTS[0] if self.printed or text[0] in ".·" else random.choice(DOTS))
+        writing = Writing(self.pen, dot_grey=255 if self.printed else random.choice(DOT_GREYS))
         x, last, overhang = 0.0, " ", 0.0
         shoulder = np.zeros(2)  # the top of the last glyph, from which zeros are strung together
         for character, (top, height, breadth) in zip(text, self._frames(text), strict=True):
@@ -154,7 +156,9 @@ class Writer:
         swell = random.uniform(0, 0.045) * self.unsteadiness
         strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
         bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
-        return Writing(writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot)
+        return Writing(
+            writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot_grey
+        )
 
     def _glyph(self, character: str) -> Glyph:
         random = self.random
@@ -180,12 +184,12 @@ class Writer:
 
     def _gap(self, last: str, character: str, glyph: Glyph) -> float:
         random = self.random
-        gap = self.gap + random.gauss(0, 0.06 * self.unsteadiness)
+        gap = self.gap + random.gauss(0, 0.05 * self.unsteadiness)
         if last in ".·,:-" or character in ".·,:-—=":
             # Small signs need room to be seen, though a comma may tuck under its neighbours.
             if self.cramped:
                 return random.uniform(0.02, 0.12) + (
-                    self.pen - 0.1 if "," in (last, character) else 0.7 * self.pen
+                    self.pen - 0.07 if "," in (last, character) else 0.8 * self.pen
                 )
             least = 0.03 if "," in (last, character) else self.pen + 0.04
             return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
