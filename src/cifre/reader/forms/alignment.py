@@ -26,14 +26,15 @@ TILE = 48
 NARROWEST_SEARCH, WIDEST_SEARCH = 4, 24
 SURE_ENOUGH = 3.0  # a tile is sought once its place is known this well
 FEWEST_A_ROUND = 0.06  # of the tiles: so many are sought in each round, however unsure
-LIKENESS = 0.35  # the least correlation of a tile that is found
+LIKENESS = 0.3  # the least correlation of a tile that is found
+WIDE_LIKENESS = 0.3  # and what the widest search adds to that, as it meets more handwriting
 TILE_ERROR, SEED_ERROR = 0.6, 2.0
 BLANK_TILE = 0.04  # of the ink in a busy tile: one with less shows nothing to match
 ONE_WAY = 0.12  # of a tile's edges one way: with less the other way, it is a rule that may slide
 SHARP = 0.35  # of the sharpness with which a tile matches itself: a blunter peak fixes nothing
 FAR_OFF = 0.15  # the correlation that a match at the edge of the search must be better by
 FAIR_TRIAL = 0.15  # of the tiles: so many tell whether a seed is right, and show the perspective
-MENDINGS = 2  # further searches for the tiles that were missed
+MENDINGS = (2, 4)  # the added doubt of further searches for missed tiles, as creases are sharp
 LARGEST_PHOTO = 3000  # a wrong seed may not enlarge the photo beyond this
 HOPELESS = 0.3  # of the tiles sought: a seed that finds fewer was wrong
 
@@ -63,7 +64,7 @@ class Tiles:
         likeness = cv2.matchTemplate(window, self.ink[y : y + side, x : x + side], cv2.TM_CCOEFF_NORMED)
         row, column = divmod(int((likeness[1:-1, 1:-1] - _remoteness(rx, ry)).argmax()), 2 * rx - 1)
         near = likeness[row : row + 3, column : column + 3].tolist()
-        if near[1][1] < LIKENESS:
+        if near[1][1] < LIKENESS + WIDE_LIKENESS * max(rx, ry) / margin:
             return math.nan, math.nan
         across, down = map(_summit, (near[1], [line[1] for line in near]), self.sharpness[tile].tolist())
         return 2 * (column + 1 - rx + across), 2 * (row + 1 - ry + down)
@@ -80,7 +81,9 @@ class _Growth:
         self.precisions = np.vstack([np.zeros_like(tiles.middles), np.full_like(seed.here, SEED_ERROR**-2)])
         self.trust = np.ones(len(self.here))
         self._refit()
-        self.reduction = 1 / max(Warp(_moved(tiles.mesh, seed.view)).scale, max(grey.shape) / LARGEST_PHOTO)
+        self._take_out_perspective()
+        self._refit()
+        self.reduction = 1 / max(Warp(_moved(tiles.mesh, self.view)).scale, max(grey.shape) / LARGEST_PHOTO)
         self.ink = _halved(Print.of(resized(grey, self.reduction)).darkness)
 
     @property
@@ -100,9 +103,9 @@ class _Growth:
             self._seek(np.flatnonzero(chosen))
             if (~waiting).mean() > FAIR_TRIAL and self._found[~waiting].any(axis=1).mean() < HOPELESS:
                 return False
+        for doubt in MENDINGS:
+            self._seek(np.flatnonzero((is_fixed & ~self._found).any(axis=1)), doubt)
         self._seek(np.arange(count))
-        for _ in range(MENDINGS):
-            self._seek(np.flatnonzero((is_fixed & ~self._found).any(axis=1)))
         return True
 
     @property
@@ -110,12 +113,12 @@ class _Growth:
         """(tiles, 2): whether each is known in x and in y."""
         return (self.precisions * (self.trust[:, None] > 0.5) > 0)[: len(self.doubt)]
 
-    def _seek(self, chosen: NDArray[np.intp]) -> None:
+    def _seek(self, chosen: NDArray[np.intp], more_doubt: float = 0) -> None:
         if not len(chosen):
             return
         flat = self.warp.flatten(self.ink, self.tiles.frame, 0.5, self.reduction / 2)
         flat = np.pad(flat, WIDEST_SEARCH // 2)
-        shifts = np.array([self.tiles.find(tile, flat, self.doubt[tile]) for tile in chosen])
+        shifts = np.array([self.tiles.find(tile, flat, self.doubt[tile] + more_doubt) for tile in chosen])
         self.there[chosen] = _moved(self._expected(chosen) + np.nan_to_num(shifts), self.view)
         self.precisions[chosen], self.trust[chosen] = np.isfinite(shifts) / TILE_ERROR**2, 1
         self._take_out_perspective()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 # In shares of the reference's longer side.
-POLYNOMIAL_SWAY = (0.05, 0.15, 0.15, 0.1)  # of the terms of each degree
+POLYNOMIAL_SWAY = (0.1, 0.3, 0.4, 0.3)  # of the terms of each degree
 BUMPS = ((1 / 4, 0.006), (1 / 11, 0.002))  # their spacing, and how far each moves the paper
 MESH_STEP = 8  # pixels between the points at which the map is worked out; the rest is interpolated
 OUTLIER = 2.5  # standard deviations at which a point counts half

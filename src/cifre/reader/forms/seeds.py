@@ -87,7 +87,7 @@ class Seeder:
                 )
                 if flat is None or agree.sum() < FEWEST_MATCHES:
                     break
-                agree = agree.ravel() > 0
+                agree = _widened(here, there, agree.ravel() > 0, AGREEMENT * max(ink.shape) / 3)
                 if SIZES[0] < np.hypot(*flat[0, :2]) < SIZES[1]:
                     yield Seed(np.vstack([flat / scale, (0, 0, 1)]), here[agree], there[agree] / scale)
                 here, there = here[~agree], there[~agree]
@@ -96,6 +96,15 @@ class Seeder:
                 there = np.roll(frame, turns, axis=0) / scale
                 view = cv2.getPerspectiveTransform(self._frame.astype("f4"), there.astype("f4"))
                 yield Seed(view, self._frame, there)
+
+
+def _widened(here: Points, there: Points, agree: NDArray[np.bool_], slack: float) -> NDArray[np.bool_]:
+    """In a steep photo only neighbours agree on a flat placing. A homography adds the matches further off."""
+    view, inliers = cv2.findHomography(here, there, cv2.USAC_FAST, slack)
+    if view is None:
+        return agree
+    wider = inliers.ravel() > 0
+    return wider if wider[agree].mean() > 0.5 and wider.sum() >= agree.sum() + FEWEST_MATCHES else agree
 
 
 def _frame(ink: Darkness) -> Points | None:
