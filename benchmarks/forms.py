@@ -8,12 +8,16 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import product
 from pathlib import Path
 
-import joblib
+import cv2
+import markdown
 import numpy as np
 from PIL import Image, ImageOps
+from threadpoolctl import threadpool_limits
 
 from cifre import Form, MisfitError, Page
 from cifre.reader import specimens as pages
@@ -134,25 +138,29 @@ def measure_foreign(name: str, seed: int, model: Path | None) -> Counter:
     return Counter(foreign=1, refused=read(name, seed, sheet, model)[0] is None)
 
 
-def report(name: str, counts: Counter) -> None:
-    print(
-        f"\n{name}: {counts['aligned']} of {counts['pages']} pages aligned, {counts['misplaced']} misplaced, "
-        f"{counts['refused']} of {counts['foreign']} foreign pages refused, "
-        f"{counts['seconds'] / counts['pages']:.2f} CPU seconds a page\n"
+def report(results: dict[str, Counter]) -> None:
+    markdown.heading(
+        "Form", "Aligned", "Accepted but misplaced", "Foreign pages refused", "CPU seconds a page"
     )
-    print("| Sums | `ok`, of filled cells | Wrong among `ok` | Filled, read as `empty` |", end="")
-    print(
-        " Misread and `unsure` | of those, rightly suggested | Writer's slips flagged |\n" + "|---" * 7 + "|"
+    for name, n in results.items():
+        aligned, refused = f"{n['aligned']} of {n['pages']}", f"{n['refused']} of {n['foreign']}"
+        markdown.row(name, aligned, n["misplaced"], refused, round(n["seconds"] / n["pages"], 2))
+    markdown.heading(
+        *("Form", "Sums", "`ok`, of filled cells", "Wrong among `ok`", "Taken for `empty`"),
+        *("Misread and `unsure`", "Of those, right suggestion", "Writer's slips flagged"),
     )
-    for kind in ("without", "with"):
-        filled, ok, wrong, lost, caught, mended, slips, flagged = (
-            counts[kind, key]
-            for key in ("filled", "ok", "wrong", "lost", "caught", "mended", "slips", "slips caught")
+    for (name, n), kind in product(results.items(), ("without", "with")):
+        ok, wrong = n[kind, "ok"], n[kind, "wrong"]
+        markdown.row(
+            *(name, kind, f"{ok / n[kind, 'filled']:.1%}", f"{wrong} of {ok:,} ({wrong / max(ok, 1):.2%})"),
+            *(n[kind, key] for key in ("lost", "caught", "mended")),
+            f"{n[kind, 'slips caught']} of {n[kind, 'slips']}",
         )
-        print(
-            f"| {kind} | {ok / max(filled, 1):.1%} | {wrong} of {ok:,} ({wrong / max(ok, 1):.2%}) | {lost} "
-            f"| {caught} | {mended} | {flagged} of {slips} |"
-        )
+
+
+def work_on_one_core() -> None:
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
 
 
 def main() -> None:
@@ -162,17 +170,16 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0, help="of the first page")
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     seeds = range(options.seed + 1, options.seed + 1 + options.pages)
-    for name in LOOK_ALIKES:
-        calls = [(measure_page, seed) for seed in seeds] + [
-            (measure_foreign, seed) for seed in seeds[: len(seeds) // 5]
-        ]
-        parallel = joblib.Parallel(options.jobs, backend="multiprocessing")
-        report(
-            name, sum(parallel(joblib.delayed(f)(name, seed, options.model) for f, seed in calls), Counter())
-        )
+    calls = [(measure_page, seed) for seed in seeds]
+    calls += [(measure_foreign, seed) for seed in seeds[: len(seeds) // 5]]
+    with ProcessPoolExecutor(options.jobs, initializer=work_on_one_core) as pool:
+        tasks = {
+            name: [pool.submit(f, name, seed, options.model) for f, seed in calls] for name in LOOK_ALIKES
+        }
+        report({name: sum((task.result() for task in own), Counter()) for name, own in tasks.items()})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from cifre.reader.forms.rules import Rule, confirmed
 from cifre.reader.numbers import Notation, places
 from cifre.reader.results import Field
 
-CLEARED = 0.99
+CLEARED = 0.95
 """The confidence that a cell needs to stay ok in a sum that fails."""
 WRITER_SLIPS = 0.02 / 50
 """The chance that the writer added wrongly, and reached one total in particular."""
