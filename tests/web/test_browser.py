@@ -110,6 +110,14 @@ def test_the_keyboard_alone_checks_reshapes_undoes_and_samples(tab, serving, wor
         press(tab, "Enter")
         expect(tab.locator("#resting-text")).to_contain_text("1 wrong among 2 sampled cells (50%)")
 
+        for name in ("1.jpg", "2.jpg"):
+            expect(tab.locator("#page-name")).to_have_text(name)
+            press(tab, "Control+e")
+            tab.get_by_role("button", name="Page: Remove").press("Enter")
+        tab.locator(".notice").get_by_role("button", name="Undo").press("Enter")
+        expect(tab.locator("#page-list span")).to_have_text(["2.jpg"])
+        expect(tab.locator("#sheet")).to_be_visible()
+
 
 def test_answers_outlive_the_server_and_the_tab_and_never_overwrite_another_s(tab, serving, workspace):
     _, cells = add(workspace, lines=[["1?", "2?", "3?"]])

@@ -1,6 +1,8 @@
 """Listening: on loopback for anyone at this machine, and on any other address only with a token."""
 
+import asyncio
 import errno
+import logging
 import re
 import secrets
 import socket
@@ -46,4 +48,10 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=PARTING_SECONDS
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
     return uvicorn.Server(config)
+
+
+def _is_not_cancellation(record: logging.LogRecord) -> bool:
+    """Ctrl-C in the middle of a request is no reason for a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))

@@ -35,6 +35,12 @@ export const reshape = (method, path, body) =>
     return edit;
   });
 
+/** The last page takes the undo button with it when it goes, so this offers another. */
+export async function removePage(page) {
+  await reshape("DELETE", `pages/${page.id}`);
+  if (!state.status.pages) notify(`Removed ${shortName(page)}.`, { actions: { Undo: undo } });
+}
+
 export const undo = () => reverse("undo", "redo");
 export const redo = () => reverse("redo", "undo");
 
