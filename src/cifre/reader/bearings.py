@@ -21,6 +21,7 @@ STIFFNESS = 0.002  # holds the rules parallel where there are too few to show th
 STEEPEST_VIEW = 0.45  # the most by which perspective changes the scale from the middle to a corner
 NEIGHBOUR = 2.0  # digit heights between the middles of two digits that show the direction of a line
 AGREEMENT = math.radians(12)  # neighbours further off than this do not lie along the same direction
+LINE_REACH = 8.0  # digit heights over which a line must be straighter for being turned
 FEWEST_NEIGHBOURS = 4
 MOST_MARKS = 300  # a sample of so many shows the direction
 LEAST_SKEW = math.radians(1.5)  # less is not worth the blur of turning the picture
@@ -102,7 +103,9 @@ def _angle_of_writing(marks: Sequence[Mark]) -> float:
     if not marks:
         return 0.0
     size = typical(marks, lambda mark: mark.box.size)
-    digits = [mark for mark in marks if size / 2 < mark.box.size < size * 2][:MOST_MARKS]
+    digits = [mark for mark in marks if mark.is_legible and size / 2 < mark.box.size < size * 2][:MOST_MARKS]
+    if len(digits) < FEWEST_NEIGHBOURS:
+        return 0.0
     nearest = nearest_neighbours([mark.box for mark in digits], NEIGHBOUR * size)
     if len(nearest) < FEWEST_NEIGHBOURS:
         return 0.0
@@ -120,4 +123,12 @@ def _angle_of_writing(marks: Sequence[Mark]) -> float:
     pairs = steps[np.abs((steps * np.exp(-1j * rough) / axis).imag) < np.abs(steps) * AGREEMENT]
     pairs = pairs[:: len(pairs) // 2000 + 1]
     offsets = (np.outer(np.exp(-1j * angles) / axis, pairs)).imag / size
-    return float(angles[np.exp(-np.square(4 * offsets)).sum(axis=1).argmax()])
+    angle = float(angles[np.exp(-np.square(4 * offsets)).sum(axis=1).argmax()])
+    close = steps[(steps != 0) & (np.abs(steps) < LINE_REACH * size)] / typical(
+        digits, lambda m: min(m.box.width, m.box.height)
+    )
+    as_given, turned = (
+        max(np.exp(-np.square(3 * side)).sum() for side in (view.real, view.imag))
+        for view in (close, close * np.exp(-1j * angle))
+    )
+    return angle if turned > as_given else 0.0

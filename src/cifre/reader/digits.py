@@ -170,8 +170,7 @@ def _grouped(marks: Sequence[Mark], height: float) -> list[list[Mark]]:
             )
             if (
                 is_stacked
-                or (is_skip
-                and LARGEST_POINT < own.height / height < WHOLE_DIGIT)
+                or (is_skip and LARGEST_POINT < own.height / height < WHOLE_DIGIT)
                 or (is_bar and overlap > -BROKEN_OFF * height)
             ):
                 group.append(mark)

@@ -14,7 +14,7 @@ Darkness = NDArray[np.uint8]
 GRAIN_MARGIN = 0.8  # ink is darker than the paper's grain by this share of the grain
 FAINTEST = 7  # darkness below which nothing is ink, even on flawless paper
 STROKE_EDGE = 0.3  # a stroke ends where its darkness falls to this share of its core's
-LIGHT_GROUND = 160  # a grey level that no ground for white writing reaches
+LIGHT_GROUND = 200  # a grey level that no ground for white writing reaches
 PANEL = 0.72  # of the brightness of the paper round it: a darker band may carry light writing
 TALLEST_PANEL = 5.0  # digit heights: a taller dark patch is a shadow or the desk
 LIGHT_INK_MARGIN = 2.0  # writing is white only if light detail outweighs dark detail by this factor
@@ -95,11 +95,16 @@ def paper_under(grey: Grey, reach: float) -> Grey:
     return cv2.morphologyEx(grey, cv2.MORPH_CLOSE, box(odd(reach)))
 
 
-def even_out(grey: Grey, reach: float) -> tuple[Darkness, Darkness]:
-    """The darkness of strokes narrower than `reach`, and the darkness that mere grain reaches nearby."""
+def darkness_of(grey: Grey, reach: float) -> Darkness:
+    """The darkness of all that is narrower than `reach`, the paper's grain included."""
     smooth = cv2.GaussianBlur(grey, (3, 3), 0.6)
     paper = paper_under(smooth, reach)
-    darkness = cv2.divide(cv2.subtract(paper, smooth), paper, scale=255)
+    return cv2.divide(cv2.subtract(paper, smooth), paper, scale=255)
+
+
+def even_out(grey: Grey, reach: float) -> tuple[Darkness, Darkness]:
+    """The darkness of strokes narrower than `reach`, and the darkness that mere grain reaches nearby."""
+    darkness = darkness_of(grey, reach)
     # The paper was taken at its brightest specks, so the typical darkness measures its roughness.
     step = max(1, round(reach / 4))
     grain = cv2.medianBlur(np.ascontiguousarray(darkness[::step, ::step]), 15)

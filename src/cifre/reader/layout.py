@@ -27,8 +27,7 @@ GAP_RATIO, GAP_SLACK = 2.0, 0.25  # a gap parts numbers if it passes the usual g
 NARROWEST_PARTING, WIDEST_JOIN = 0.6, 1.6  # bounds on that threshold
 WIDEST_SPACING = 1.3  # digits that all stand further apart are separate numbers
 SPACED_RATIO = 2.0  # among digits that all stand apart, a gap of so many usual ones parts numbers
-INNER_SHARE = 0.4  # of the gaps between numbers: a narrower one is a slip inside a number
-WIDEST_SLIP = 1.2
+INNER_SHARE = 0.3  # of the gaps between numbers: a narrower one is a slip inside a number
 WIDEST_DIGIT = 1.3  # a wider mark is digits that touch
 WORD_SPACE = 0.28  # the least blank between a word and a number
 CLOSE_CALL = 0.1  # a gap within this share of the threshold leaves the numbers beside it in doubt
@@ -250,11 +249,11 @@ def _numbers(
     # Where numbers stand far apart, a gap that is only a little wide lies inside one.
     wide = page_gaps[page_gaps > least]
     threshold = (
-        max(least, min(INNER_SHARE * np.percentile(wide, 30), WIDEST_SLIP)) if len(wide) > 2 else least
+        max(least, min(INNER_SHARE * np.percentile(wide, 30), WIDEST_JOIN)) if len(wide) > 2 else least
     )
     steps = np.array([abs(np.log(a.body.height / b.body.height)) for a, b in pairwise(line)])
     is_parting = (gaps > threshold) | (steps > np.log(SIZE_STEP)) & (gaps > WIDEST_BLANK)
-    is_close = (gaps > (1 - CLOSE_CALL) * least) & (gaps < (1 + CLOSE_CALL) * threshold)
+    is_close = (gaps > min(least, (1 - CLOSE_CALL) * threshold)) & (gaps < (1 + CLOSE_CALL) * threshold)
     patches = []
     for first, last in pairwise([0, *np.flatnonzero(is_parting) + 1, len(line)]):
         marks = [mark for glyph in line[first:last] for mark in glyph.marks]

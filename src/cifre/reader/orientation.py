@@ -18,8 +18,10 @@ Recognise = Callable[[Sequence[Grey]], list[Reading]]
 SAMPLE = 24  # crops that are read the other way
 PLAINLY_RIGHT = 0.8  # of the writing: if so much is sure digits, no other way is tried
 NOT_SIDEWAYS, MANY_DIGITS = 0.5, 20  # if so much is, and so many, the page does not lie on its side
+GIBBERISH = 0.5  # of the fields: if more are wild guesses, it may
 BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, as most pages are upright
-BY_CHANCE, BY_CHANCE_A_FIELD = 1.0, 0.05  # and the sure digits that it must gain besides
+BY_CHANCE, BY_CHANCE_A_FIELD = 0.8, 0.03  # and the sure digits that it must gain besides
+ROUND, LONE = 0.3, 0.6  # of other digits: the worth of a 0 or an 8, and of a digit on its own
 FEWEST_DIGITS = 3  # that show faint writing to be on the front of the sheet
 RIVAL_DIGITS = 0.5  # a way that gains less than that, but more than this, leaves the whole page in doubt
 NEIGHBOUR = 1.5  # digit heights between the middles of two characters of one number
@@ -47,12 +49,12 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
     """The best of the attempts at 0 to 3 quarter turns, and whether another way may be the right one."""
     attempts = {0: attempt(0)}
     readings = attempts[0].evidence.values()
-    written = sum(max(len(reading.text), reading.status == "other") for reading in readings)
+    written = sum(_worth(reading.text) + (reading.status == "other") for reading in readings)
     if _sure_digits(readings) >= PLAINLY_RIGHT * written:
         return attempts[0], False
-    if _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS) and _may_be_sideways(
-        attempts[0].writing
-    ):
+    is_gibberish = np.mean([bool(r.text) and r.confidence < 0.5 for r in readings]) > GIBBERISH
+    is_poor = _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS)
+    if is_gibberish or (is_poor and _may_be_sideways(attempts[0].writing)):
         attempts[1] = attempt(1)
     scores = {}
     for turns, tried in attempts.items():
@@ -73,7 +75,12 @@ def in_a_mirror(readings: dict[Patch, Reading], recognise: Recognise) -> tuple[b
 
 def _sure_digits(readings: Iterable[Reading]) -> float:
     """Upside down, a digit or a letter often passes for some digit, but a whole number seldom does."""
-    return sum(len(r.text) * r.confidence ** (4 / math.sqrt(len(r.text))) for r in readings if r.text)
+    return sum(_worth(r.text) * r.confidence ** (4 / math.sqrt(len(r.text))) for r in readings if r.text)
+
+
+def _worth(text: str) -> float:
+    """How much a text says about the way up. Anything round, any way up, passes for a 0 or an 8."""
+    return sum(ROUND if sign in "08" else sign.isdigit() for sign in text) * (LONE if len(text) == 1 else 1)
 
 
 def _is_better(other_way: float, this_way: float, fields: int) -> bool:
@@ -91,7 +98,7 @@ def _gain(flip: Callable[[Grey], Grey], readings: dict[Patch, Reading], recognis
 
 
 def _may_be_sideways(writing: Writing) -> bool:
-    """Characters stand nearest to those beside them, and lone digits are taller than wide."""
+    """Characters stand nearest to those beside them, and lone digits are somewhat taller than wide."""
     boxes = [m.box for m in writing.marks if m.is_legible and not writing.is_suspect(m)]
     boxes = [box for box in boxes if box.size > writing.digit_height / 3]
     if not boxes:
@@ -99,4 +106,4 @@ def _may_be_sideways(writing: Writing) -> bool:
     steps = nearest_neighbours(boxes, NEIGHBOUR * float(np.median([box.size for box in boxes])))
     if len(steps) > len(boxes) / 2:
         return bool(np.mean(np.abs(steps.real) > np.abs(steps.imag)) < SIDE_BY_SIDE)
-    return bool(np.median([box.height / box.width for box in boxes]) < TALL)
+    return not TALL < np.median([box.height / box.width for box in boxes]) < 2 * TALL

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.ink import Mask, box, darkness_of, odd, paper_under, shrink
+from cifre.reader.ink import FAINTEST, Darkness, Mask, box, darkness_of, odd, paper_under, shrink
 from cifre.reader.marks import Ink, Mark, typical
 from cifre.reader.recogniser import Grey
 
@@ -20,6 +21,7 @@ DEEPEST_SHADOW = 0.3  # of the paper's brightness: anything darker is not paper
 DESK = 0.8  # of the paper's brightness: what surrounds a whole sheet must be darker
 SURELY_PAPER = 0.7  # of the paper's brightness: darker ground is paper only if it is written on
 ROUGHNESS_REACH = 1 / 50  # of the picture's longer side: wider changes of light are not grain
+ROUGHER = 3.0  # times the paper's grain: no shadow brings out more
 CLEAN = 0.14  # of a mark's darkness: the ground round writing is less rough, and a desk more
 PALEST_PEN, BOLDEST_PEN = 0.35, 2.5  # of the usual darkness and width: other marks are not writing
 WINDING = 1.15  # times its box's diagonal: a digit's path is longer, and a streak in wood is not
@@ -28,6 +30,14 @@ WHOLE = 0.95  # of the picture: with more paper than this, there is no desk
 SMALLEST_SHEET = 0.12  # of the picture's area
 QUADRILATERAL = 0.93  # a sheet fills this much of its four corners; a pool of light does not
 SQUARE_CORNER = math.radians(24)  # a corner further from a right angle was cut by a shadow
+
+
+@dataclass(frozen=True)
+class Paper:
+    perhaps: Mask
+    surely: Mask | None = None
+    """Where that is less: the part that is bright or has clean writing."""
+    corners: Corners | None = None
 
 
 def lit_part(grey: Grey) -> Mask:
@@ -40,8 +50,8 @@ def lit_part(grey: Grey) -> Mask:
     return cv2.resize(lit, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 
-def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> tuple[Mask | None, Corners | None]:
-    """What is surely paper, or None for all, and the corners of a sheet that holds all the writing."""
+def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> Paper:
+    """Narrow down the paper of `ink`, but leave none of the writing among `marks` outside."""
     tiny = shrink(grey, OUTLINE_SIDE / max(grey.shape))
     zoom = max(grey.shape) / max(tiny.shape)
     ground = paper_under(tiny, OUTLINE_SIDE / 40)
@@ -51,51 +61,59 @@ def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> tuple[Mask | None
     corners = next((shape for shape in shapes if shape is not None), None)
     bright = corners if corners is not None else _largest(ground > SURELY_PAPER * brightness)
     if bright is None or cv2.contourArea(bright.astype(np.float32)) > WHOLE * tiny.size:
-        return None, None
-    bright = (bright.reshape(-1, 2) + 0.5) * zoom
+        return Paper(ink.paper)
+    # Where the paper runs out of the picture, its outline is pushed past the border.
+    bright = bright.reshape(-1, 2)
+    bright = (bright + 0.5 - 2 * (bright == 0) + 2 * (bright == np.subtract(tiny.shape[::-1], 1))) * zoom
 
     # The bright shape may be only one slip of several, a label, or the lit half of a sheet.
-    paper = _within(bright, grey.shape, zoom)
-    covered = ink.share_under(paper)
-    strays = [mark for mark in _penned(grey, ink, marks, covered) if covered[mark.label] < 0.5]
-    if not strays:
-        return (paper, None) if corners is None else (_within(bright, grey.shape, -zoom), bright)
-    room = round(min(ELBOW_ROOM * np.median([mark.box.height for mark in strays]), len(grey) / 6))
-    for mark in strays:
-        paper[mark.box.grown(room, grey.shape).window] = 255
-    return paper, None
-
-
-def _penned(grey: Grey, ink: Ink, marks: Sequence[Mark], covered: NDArray[np.float64]) -> list[Mark]:
-    """The marks that stand on clean ground, and are about as dark and thin as the others that do."""
-    if all(covered[mark.label] >= 0.5 for mark in marks):
-        return []
+    surely = _within(bright, grey.shape, zoom)
     roughness = darkness_of(grey, max(grey.shape) * ROUGHNESS_REACH)
-    is_bare = cv2.dilate(ink.mask, box(3)) == 0
+    strays = _strays(ink, marks, surely, roughness)
+    if corners is not None and not strays:
+        return Paper(_within(bright, grey.shape, -zoom), corners=bright)
+    perhaps = _within(cv2.convexHull(bright.astype(np.float32)), grey.shape, -zoom) | _shade(
+        roughness, surely
+    )
+    for mark in strays:
+        window = mark.box.grown(round(min(ELBOW_ROOM * mark.box.height, len(grey) / 6)), grey.shape).window
+        perhaps[window] = surely[window] = 255
+    return Paper(ink.paper & perhaps, surely)
 
-    def is_clean(mark: Mark) -> bool:
-        window = mark.box.grown(max(4, round(3 * mark.stroke)), grey.shape).window
+
+def _shade(roughness: Darkness, paper: Mask) -> Mask:
+    """The broad parts outside the paper that are about as smooth as it is, with a seam to join them to it."""
+    step, reach = max(1, max(paper.shape) // OUTLINE_SIDE), OUTLINE_SIDE // 16
+    usual = cv2.medianBlur(np.ascontiguousarray(roughness[::step, ::step]), reach)
+    is_paper = paper[::step, ::step] > 0
+    smooth = (usual <= ROUGHER * np.median(usual[is_paper]) + FAINTEST).astype(np.uint8) * 255
+    shade = cv2.dilate(cv2.erode(smooth * ~is_paper, box(reach)), box(3 * reach)) & smooth
+    shade = cv2.morphologyEx(shade, cv2.MORPH_CLOSE, box(3 * reach))  # bold writing is rough too
+    return cv2.resize(shade, paper.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def _strays(ink: Ink, marks: Sequence[Mark], paper: Mask, roughness: Darkness) -> list[Mark]:
+    """The marks outside the paper that stand on clean ground and are as dark and thin as writing."""
+    covered = ink.share_under(paper)
+    is_bare = cv2.dilate(ink.mask, box(3)) | paper == 0
+
+    def is_penned(mark: Mark) -> bool:
+        window = mark.box.grown(max(4, round(3 * mark.stroke)), paper.shape).window
         ground = roughness[window][is_bare[window]]
-        return bool(ground.size and ground.mean() < CLEAN * mark.core)
+        is_winding = mark.is_legible and mark.length > WINDING * math.hypot(mark.box.width, mark.box.height)
+        return bool(is_winding and ground.size and ground.mean() < CLEAN * mark.core)
 
-    if not (clean := list(filter(is_clean, marks))):
-        return list(marks)
-    core, pen = typical(clean, lambda mark: mark.core), typical(clean, lambda mark: mark.stroke)
-    return [
-        mark
-        for mark in clean
-        if mark.is_legible
-        and mark.length > WINDING * math.hypot(mark.box.width, mark.box.height)
-        and mark.core > PALEST_PEN * core
-        and mark.stroke < BOLDEST_PEN * pen
-    ]
+    if not (strays := [mark for mark in marks if covered[mark.label] < 0.5 and is_penned(mark)]):
+        return []
+    writing = strays + [mark for mark in marks if covered[mark.label] >= 0.5]
+    core, pen = typical(writing, lambda mark: mark.core), typical(writing, lambda mark: mark.stroke)
+    return [mark for mark in strays if mark.core > PALEST_PEN * core and mark.stroke < BOLDEST_PEN * pen]
 
 
 def _within(outline: NDArray[np.float64], shape: tuple[int, ...], margin: float) -> Mask:
     """The inside of an outline, grown by `margin` pixels."""
-    points = [outline.round().astype(np.int32)]
-    inside = cv2.fillPoly(np.zeros(shape, np.uint8), points, 255)
-    return cv2.polylines(inside, points, True, 255 * (margin > 0), round(2 * abs(margin)))
+    inside = cv2.fillPoly(np.zeros(shape, np.uint8), [outline.round().astype(np.int32)], 255)
+    return (cv2.dilate if margin > 0 else cv2.erode)(inside, box(odd(2 * abs(margin))))
 
 
 def _largest(bright: NDArray[np.bool_]) -> NDArray[np.int32] | None:

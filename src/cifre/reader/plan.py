@@ -48,8 +48,8 @@ def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = Tru
         taken = {mark.label for mark in held}
         loose = [mark for mark in loose if mark.label not in taken]
 
-    lines, faint = _free_lines(loose, writing)
-    _check_count(len(Plan(lines + faint, tables).patches))
+    lines, suspect = _free_lines(loose, writing)
+    _check_count(len(Plan(lines + suspect, tables).patches))
     needs_table = expect_table and not tables and not strips
     for found in list(tabulate(lines, height)):
         if _is_meant(found, writing) or (needs_table and 2 * len(found.lines) > len(lines)):
@@ -58,7 +58,7 @@ def lay_out(writing: Writing, expect_table: bool = False, join_boxes: bool = Tru
     if needs_table and not tables and loose:
         return Plan([], [_table(grid_round(loose), loose, writing)])
     tables.sort(key=lambda table: (table[0][0].box.top // (2 * height), table[0][0].box.left))
-    return Plan(in_reading_order([line for line in strips + lines + faint if line]), tables)
+    return Plan(in_reading_order([line for line in strips + lines + suspect if line]), tables)
 
 
 def _free_lines(marks: Sequence[Mark], writing: Writing) -> tuple[list[list[Patch]], list[list[Patch]]]:
@@ -70,11 +70,14 @@ def _free_lines(marks: Sequence[Mark], writing: Writing) -> tuple[list[list[Patc
     groups: dict[bool, list[Mark]] = {False: [], True: []}
     for mark in marks:
         groups[writing.is_suspect(mark)].append(mark)
-    faint = [
+    suspect = [
         [replace(patch, is_faint=True) for patch in line if patch.box.height > height / 2]
         for line in find_lines(ink, groups[True], height)
     ]
-    return in_reading_order(find_lines(ink, groups[False], height)), faint
+    lines = find_lines(ink, groups[False], height)
+    suspect += [[patch] for line in lines for patch in line if writing.sheet.may_be_desk(patch.box)]
+    lines = [[patch for patch in line if not writing.sheet.may_be_desk(patch.box)] for line in lines]
+    return in_reading_order([line for line in lines if line]), suspect
 
 
 def _table(grid: Grid, marks: Sequence[Mark], writing: Writing) -> list[list[Patch]]:
@@ -108,10 +111,10 @@ def _is_meant(found: Tabulation, writing: Writing) -> bool:
     filled, box, slack = found.filled, found.box, RUNS_ON * writing.digit_height
     if min(filled.shape) < FEWEST_BANDS or len(writing.ruling.upright) > 2 * filled.shape[1]:  # squared paper
         return False
-    is_ruled = any(
+    rules = sum(
         max(abs(rule.start - box.left), abs(rule.end - box.right)) < slack
-        and box.top < rule.across.mean() < box.bottom
+        and box.top - slack < rule.across.mean() < box.bottom + slack
         for rule in writing.ruling.level
     )
-    is_skipped = (~filled[:, :-1] & filled[:, 1:]).any() and filled.sum(axis=0).min() > 1
-    return bool(filled.sum() >= MANY_CELLS or is_skipped or is_ruled)
+    is_skipped = (~filled[:, :-1] & filled[:, 1:]).any()
+    return bool(filled.sum() >= MANY_CELLS or ((is_skipped or rules > 1) and filled.sum(axis=0).min() > 1))

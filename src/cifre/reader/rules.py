@@ -30,6 +30,7 @@ MEETING = 0.3  # how far short of another a rule may stop and still meet it
 EDGE_TO_EDGE = 0.8  # of the sheet: an upright that meets no rule is a margin if longer, else a one
 TOUCHING = 0.05  # the same for the bar of a box
 UNEVEN = 1.5  # times its median darkness: where a rule is darker, there is writing on it
+ON_THE_LINE, UNDERLINED = 0.6, 0.4  # an underline has writing this near above such a share of it
 MANY_BARS = 5
 DARKER_THAN_RULE = 1.35  # ink that is this many times darker than a rule is kept where it lies on the rule
 
@@ -94,7 +95,7 @@ def find_rules(darkness: Darkness, floor: Darkness, digit_height: float) -> Ruli
 
     level = trace(darkness, small, grain)
     upright = trace(darkness.T, cv2.transpose(small), cv2.transpose(grain))
-    return _without_strokes(Ruling(level, upright), digit_height, darkness.shape)
+    return _without_strokes(Ruling(level, upright), digit_height, darkness)
 
 
 def _pieces(darkness: Darkness, floor: Darkness, digit_height: float) -> list[Rule]:
@@ -214,21 +215,33 @@ def _followed(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
     return rule
 
 
-def _without_strokes(found: Ruling, digit_height: float, shape: tuple[int, ...]) -> Ruling:
-    """Keep the long lines, and the short ones that form boxes with them."""
+def _without_strokes(found: Ruling, digit_height: float, darkness: Darkness) -> Ruling:
+    """Keep the long lines, underlines, and the short lines that form boxes."""
     meets = found.meetings(MEETING * digit_height)
     widths = np.array([rule.length for rule in found.level]) / digit_height
     heights = np.array([rule.length for rule in found.upright]) / digit_height
-    # In a close-up of ruled paper no line is long, but they run from edge to edge.
+    # In a close-up of squared paper no line is long, but they run from edge to edge.
     long_upright, long_level = np.clip(
-        EDGE_TO_EDGE * np.array(shape) / digit_height, SHORTEST_ANCHOR, LONG_RULE
+        EDGE_TO_EDGE * np.array(darkness.shape) / digit_height, SHORTEST_ANCHOR, LONG_RULE
     )
     level = widths > long_level
-    is_margin = heights * digit_height > EDGE_TO_EDGE * shape[0]
+    is_margin = heights * digit_height > EDGE_TO_EDGE * len(darkness)
     upright = (heights > long_upright) & (meets[level].any(axis=0) | is_margin)
     level, upright = level | _spanning(meets.T[upright], widths), upright | _spanning(meets[level], heights)
     rails, bars = _strips_of_boxes(found, meets & ~upright, ~meets[:, upright].any(axis=1), digit_height)
+    for index in np.flatnonzero(~level & (widths > SHORTEST_ANCHOR) & ~meets.any(axis=1)):
+        level[index] = _is_underline(found.level[index], darkness, digit_height)
     return Ruling(list(compress(found.level, level | rails)), list(compress(found.upright, upright | bars)))
+
+
+def _is_underline(rule: Rule, darkness: Darkness, digit_height: float) -> bool:
+    """Whether writing stands on much of a line, unlike the side of a frame or the bars of sevens."""
+    along = np.arange(rule.start, rule.end)
+    rows = rule.at(along) - rule.thickness - np.arange(2, ON_THE_LINE * digit_height + 3)[:, None]
+    above = darkness[
+        rows.astype(int).clip(0, len(darkness) - 1), along.astype(int).clip(0, darkness.shape[1] - 1)
+    ]
+    return bool(np.mean(above.max(axis=0) > rule.darkness / 2) > UNDERLINED)
 
 
 def _strips_of_boxes(

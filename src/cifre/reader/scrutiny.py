@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
 from cifre.reader.layout import Patch, as_patch, words_in
-from cifre.reader.marks import Box
+from cifre.reader.marks import Box, bounds
 from cifre.reader.orientation import Attempt, Recognise, in_a_mirror
 from cifre.reader.plan import Plan
 from cifre.reader.recogniser import Grey, Reading
 from cifre.reader.spots import EMPTY
 
 LIKELY = 0.5  # the confidence at which part of a phrase is taken for a number
+PLAIN = 0.9  # the same for pale marks that may lie on the desk
 CROP_ROWS, CROP_LENGTH = 72, 4.0  # a picture of no more pixels, and heights, is one number whatever it seems
 CROP = 4.0  # digit heights: a lower picture is one too, unless it plainly holds several
 APART = 1.0  # digit heights between two numbers that such a picture is not to be read as one
@@ -25,9 +26,8 @@ def scrutinise(attempt: Attempt, grey: Grey, recognise: Recognise, expect_table:
     """The attempt with the faults mended that only reading can show."""
     if not expect_table and (whole := _as_one_number(attempt, grey, recognise)) is not None:
         return whole
-    return _doubting_lookalikes(
-        _parted_from_words(_judging_faint(_without_desk(attempt), recognise), recognise)
-    )
+    attempt = _judging_faint(_without_desk(attempt), recognise)
+    return _doubting_struck(_doubting_lookalikes(_parted_from_words(attempt, recognise)))
 
 
 def _as_one_number(attempt: Attempt, grey: Grey, recognise: Recognise) -> Attempt | None:
@@ -69,7 +69,7 @@ def _without_desk(attempt: Attempt) -> Attempt:
     swaps: dict[Patch, list[Patch]] = {}
     for patch in astray:
         reading = attempt.readings[patch]
-        if not reading.text or reading.confidence < LIKELY:
+        if not reading.text or reading.confidence < (PLAIN if patch.is_faint else LIKELY):
             swaps[patch] = []
         elif len(reading.text) == 1:
             swaps[patch] = [replace(patch, is_doubtful=True)]
@@ -135,6 +135,13 @@ def _doubting_lookalikes(attempt: Attempt) -> Attempt:
                 if len(reading.text) == 1 or set(reading.text) == {"1"}:
                     swaps[patch] = [replace(patch, is_doubtful=True)]
     return _swapped(attempt, swaps)
+
+
+def _doubting_struck(attempt: Attempt) -> Attempt:
+    """A long strike-out was rubbed out with the rules, and has left its number looking clean."""
+    patches = list(attempt.readings)
+    struck = compress(patches, attempt.writing.is_struck([bounds(patch.marks) for patch in patches]))
+    return _swapped(attempt, {patch: [replace(patch, is_doubtful=True)] for patch in struck})
 
 
 def _read(patches: Sequence[Patch], recognise: Recognise) -> list[Reading]:

@@ -59,20 +59,20 @@ def find_sheet(grey: Grey, quarter_turns: int = 0) -> Sheet:
     """Straighten a picture of dark writing, and turn it anticlockwise by `quarter_turns`."""
     small = shrink(grey, SURVEY_SIDE / max(grey.shape))
     darkness, floor = even_out(small, outline.WIDEST_STROKE * min(small.shape))
-    darkness, paper = _unshaded(darkness), outline.lit_part(small)
-    mask = strokes(darkness, floor, max(small.shape) / 100) & paper
+    darkness, paper = _unshaded(darkness), outline.Paper(outline.lit_part(small))
+    mask = strokes(darkness, floor, max(small.shape) / 100) & paper.perhaps
 
     def survey(view: Matrix, region: outline.Corners) -> Ink:
-        fitted = _fitted(view, region)
-        return Ink(*(_warp(layer, *fitted, cv2.INTER_NEAREST) for layer in (darkness, floor, mask, paper)))
+        fitted, layers = _fitted(view, region), (darkness, floor, mask, paper.perhaps)
+        return Ink(*(_warp(layer, *fitted, cv2.INTER_NEAREST) for layer in layers))
 
     view, region = np.eye(3), _frame(small.shape)
     ink = survey(view, region)
-    surely, corners = outline.find_paper(small, ink, _writing(ink) + _sprawling(ink))
-    if surely is not None:
-        mask &= surely
-        if corners is not None:
-            view, region, paper = _from_above(corners), corners, surely
+    paper = outline.find_paper(small, ink, _writing(ink) + _sprawling(ink))
+    if paper.corners is not None:
+        view, region = _from_above(paper.corners), paper.corners
+    if paper.perhaps is not ink.paper:
+        mask &= paper.perhaps if paper.surely is None else paper.surely
         ink = survey(view, region)
     levelling = _levelling(ink)
     turning = bearings.rotation(-quarter_turns * math.pi / 2) @ levelling
@@ -90,8 +90,8 @@ def find_sheet(grey: Grey, quarter_turns: int = 0) -> Sheet:
     from_work = view @ _zoom(max(small.shape) / max(work.shape))
     return Sheet(
         _warp(work, from_work, size, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE),
-        _warp(paper, view, size, cv2.INTER_NEAREST),
-        None if surely is None or corners is not None else _warp(surely, view, size, cv2.INTER_NEAREST),
+        _warp(paper.perhaps, view, size, cv2.INTER_NEAREST),
+        None if paper.surely is None else _warp(paper.surely, view, size, cv2.INTER_NEAREST),
         digit_height * zoom,
         pen_width * zoom,
         _zoom(reduction) @ np.linalg.inv(view),

@@ -28,8 +28,10 @@ PHOTO_TROUBLES = (
     "sideways",
     "upside-down",
     "white-on-black",
+    "desk-edge",
+    "low-resolution",
 )
-PAGE_TROUBLES = ("ruled", "squared", "scattered", "words", "circled")
+PAGE_TROUBLES = ("ruled", "squared", "scattered", "words", "captions", "circled", "underlined", "decimals")
 TABLE_TROUBLES = (
     "faint",
     "broken",
@@ -41,6 +43,11 @@ TABLE_TROUBLES = (
     "no-row-rules",
     "no-column-rules",
     "crowded",
+    "no-rules",
+    "notebook",
+    "framed",
+    "decimals",
+    "overflowing",
 )
 WORDS = ("Total", "Weight", "Name", "Amount", "Rain", "Week", "March", "Grade", "Page", "Depth")
 
@@ -68,6 +75,9 @@ class Pen:
 
     def number(self, digits: int | np.integer) -> str:
         return "".join(map(str, self.rng.integers(10, size=digits)))
+
+    def decimal(self, digits: int | np.integer) -> str:
+        return "-" * (self.rng.random() < 0.25) + f"{self.number(digits)}.{self.number(1)}"
 
     def write(self, text: str, left: float, middle: float, scale: float = 1) -> float:
         """Write digits, points and dashes. Returns where the writing ends."""
@@ -120,12 +130,14 @@ def page(seed: int, troubles: Collection[str] = (), lines: int = 6) -> Specimen:
             continue
         if "words" in troubles:
             left = pen.print(rng.choice(WORDS), left, middle) + height * rng.uniform(1, 2)
-        rows.append(
-            [
-                pen.number(rng.integers(1, 3 if "circled" in troubles else 6))
-                for _ in range(rng.integers(1, 4))
-            ]
-        )
+        if "captions" in troubles:
+            left = pen.print(rng.choice(WORDS) + ":" * (line % 2), left, middle) + height * rng.uniform(
+                0.4, 0.7
+            )
+        invent, longest = pen.decimal if "decimals" in troubles else pen.number, 5
+        if {"circled", "decimals"} & {*troubles}:
+            longest = 2
+        rows.append([invent(rng.integers(1, longest + 1)) for _ in range(rng.integers(1, 4))])
         for number in rows[-1]:
             start, left = left, pen.write(number, left, middle)
             if "circled" in troubles:
@@ -136,6 +148,11 @@ def page(seed: int, troubles: Collection[str] = (), lines: int = 6) -> Specimen:
                 )
                 cv2.ellipse(pen.ink, ring, 1, height // 14)
                 left += 2 * height
+            if "underlined" in troubles:
+                ends = np.array([(start - height / 4, middle), (left, middle)]) + np.outer(
+                    rng.uniform(0.5, 0.7, 2), (0, height)
+                )
+                cv2.polylines(pen.ink, [ends.astype(np.int32)], False, 1, 1 + height // 20)
             left += height * rng.uniform(1.3, 2.4)
 
     rules = np.zeros_like(pen.ink)
@@ -154,25 +171,42 @@ def table(seed: int, troubles: Collection[str] = (), shape: tuple[int, int] = (8
     height = int(rng.integers(22, 40))
     lengths = rng.integers(1, 4, size=shape[1])
     pitch = height * (1.3 if "crowded" in troubles else rng.uniform(1.6, 2.2))
-    xs = np.cumsum([2, *(lengths * 1.05 + rng.uniform(1.3, 2, size=shape[1]))]) * height
-    ys = 2 * height + pitch * np.arange(shape[0] + 1)
+    widths = lengths * 1.05 + rng.uniform(1.3, 2, size=shape[1]) + 1.7 * ("decimals" in troubles)
+    xs = np.cumsum([2, *widths]) * height
+    ys = (2 + 2.5 * ("framed" in troubles)) * height + pitch * np.arange(shape[0] + 1)
     pen = Pen(rng, height, (ys[-1] + 2 * height, xs[-1] + 2 * height))
-    rows = [
-        [pen.number(length) if rng.random() < 0.85 else "" for length in lengths] for _ in range(shape[0])
-    ]
+    invent = pen.decimal if "decimals" in troubles else pen.number
+    rows = [[invent(length) if rng.random() < 0.85 else "" for length in lengths] for _ in range(shape[0])]
     if "header" in troubles:
         rows[0] = ["?"] + [""] * (shape[1] - 1)
         pen.print("Weight in grams", xs[0] + height / 2, ys[0] + pitch / 2)
+    if "framed" in troubles:
+        pen.print("Rain in March", xs[0], 2.2 * height)
     for row, top in zip(rows, ys, strict=False):
         for text, left in zip(row, xs, strict=False):
             drift = rng.uniform(-0.25, 0.25) * height
-            pen.write(text.strip("?"), left + height * rng.uniform(0.3, 0.7), top + pitch / 2 + drift)
+            indent = rng.uniform(0.3, 0.7) * height
+            if "overflowing" in troubles and rng.random() < 0.3:
+                drift, indent = drift * 1.8, indent - 0.55 * height
+            pen.write(text.strip("?"), left + indent, top + pitch / 2 + drift)
+    rules = _grid(pen, xs, ys, troubles) * (0.2 if "faint" in troubles else rng.uniform(0.5, 0.9))
+    return Specimen(_photo(rng, pen.ink, rules, troubles), rows)
 
-    rules = np.zeros_like(pen.ink)
+
+def _grid(pen: Pen, xs: NDArray[np.float64], ys: NDArray[np.float64], troubles: Collection[str]) -> Cover:
+    rules, rng, height, pitch = np.zeros_like(pen.ink), pen.rng, pen.height, ys[1] - ys[0]
     if "shaded" in troubles:
         for top in ys[:-1:2]:
             rules[round(top) : round(top + pitch), round(xs[0]) : round(xs[-1])] = 0.3
-    level = [((xs[0], y), (xs[-1], y)) for y in (ys[[0, 1, -1]] if "no-row-rules" in troubles else ys)]
+    if "notebook" in troubles:
+        for y in np.arange(ys[0] % pitch, len(rules), pitch):
+            rules[round(y) : round(y) + 2] = 0.3
+    if "framed" in troubles:
+        cv2.rectangle(rules, (height, height), (rules.shape[1] - height, len(rules) - height), 1, 2)
+    if "no-rules" in troubles:
+        return rules
+    few_rows = {"no-row-rules", "notebook"} & {*troubles}
+    level = [((xs[0], y), (xs[-1], y)) for y in (ys[[0, 1, -1]] if few_rows else ys)]
     upright = [
         ((x, ys[int("header" in troubles and xs[0] < x < xs[-1])]), (x, ys[-1]))
         for x in (xs[[0, 1, -1]] if "no-column-rules" in troubles else xs)
@@ -180,14 +214,9 @@ def table(seed: int, troubles: Collection[str] = (), shape: tuple[int, int] = (8
     for ends in level[1:-1] + upright[1:-1] if "open" in troubles else level + upright:
         knots = np.linspace(*ends, 7) + rng.normal(0, 0.08 * height, (7, 2)) * ("hand-drawn" in troubles)
         for shift in (-2, 2) if "double" in troubles else (0,):
-            cv2.polylines(
-                rules, [np.rint(knots + shift).astype(np.int32)], False, 1, 1 + (height > 30 and not shift)
-            )
-    if "broken" in troubles:
-        rules *= _blotches(rng, rules.shape, height / 2) > -1
-    return Specimen(
-        _photo(rng, pen.ink, rules * (0.2 if "faint" in troubles else rng.uniform(0.5, 0.9)), troubles), rows
-    )
+            width = 1 + (height > 30 and not shift)
+            cv2.polylines(rules, [np.rint(knots + shift).astype(np.int32)], False, 1, width)
+    return rules * (_blotches(rng, rules.shape, height / 2) > -1) if "broken" in troubles else rules
 
 
 def _colour(rgb: Sequence[int]) -> Cover:
@@ -215,7 +244,14 @@ def _photo(rng: np.random.Generator, ink: Cover, rules: Cover, troubles: Collect
             ink, rng.uniform(0.08, 0.2) * cv2.GaussianBlur(np.roll(ink[:, ::-1], 17, axis=0), (0, 0), 1.5)
         )
     pixels = paper + ((255 if "white-on-black" in troubles else 0) - paper) * rules[..., None]
+    if "desk-edge" in troubles:
+        troubles = [*troubles, "desk"]
     pixels = _posed(rng, pixels + (colour - pixels) * ink[..., None], paper, troubles)
+
+    if "desk-edge" in troubles:  # the photo is taken from so near that one side of the sheet is out of it
+        pixels = pixels[:, : -round(1.1 * ink.shape[1] / 12)]
+    if "low-resolution" in troubles:
+        pixels = cv2.resize(pixels, None, fx=0.55, fy=0.55, interpolation=cv2.INTER_AREA)
 
     shape = pixels.shape[:2]
     light = 0.92 + 0.04 * _blotches(rng, shape, max(shape))

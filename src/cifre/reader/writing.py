@@ -1,13 +1,15 @@
 """Sifting: what is left on a sheet once the light is even and the rules, frames and clutter are gone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
-from cifre.reader.marks import Ink, Mark, typical
-from cifre.reader.rules import DARKER_THAN_RULE, Ruling, find_rules, rub_out
+from cifre.reader.marks import Box, Ink, Mark, typical
+from cifre.reader.rules import DARKER_THAN_RULE, EDGE_TO_EDGE, Ruling, find_rules, rub_out
 from cifre.reader.sheet import Sheet
 
 # Shares of the darkness of the writing.
@@ -22,6 +24,7 @@ CREASE = 2.5  # a longer pale line is a crease or an edge, and so is a dark one 
 SLENDER = 5  # of its width: the length of such a line, even with a digit stuck to it
 RIM = 0.15  # a mark that keeps this near to the edge of the paper is that edge
 ROOMY = 3.0  # a smaller picture is a crop, whose digits may run along its border
+STRIKE = 0.2  # a line that passes nearer to a number's middle strikes it out
 STUB = 0.6  # a smaller mark at the edge is what is left of something outside the picture
 BLOB = 3.0  # pen widths: a thicker mark at the edge is the desk, a clip or a finger
 ON_A_RULE = 0.8  # of a mark: if more lies where a rule was, it is what the rubbing left
@@ -43,6 +46,18 @@ class Writing:
     def faint(self) -> float:
         """Marks with a paler core than this are much fainter than the rest."""
         return FAINT * self.core
+
+    def is_struck(self, areas: Sequence[Box]) -> NDArray[np.bool_]:
+        """Which areas have a line through their middle that is too dark to be the paper's own."""
+        left, top, right, bottom = np.array(areas, float).reshape(-1, 4).T
+        x, y = (left + right) / 2, (top + bottom) / 2
+        struck = np.zeros(len(areas), bool)
+        for rule in self.ruling.level:
+            if rule.darkness > PALE * self.core and rule.length < EDGE_TO_EDGE * self.ink.frame.width:
+                struck |= (
+                    (rule.start < x) & (x < rule.end) & (np.abs(rule.at(x) - y) < STRIKE * (bottom - top))
+                )
+        return struck
 
     def is_suspect(self, mark: Mark) -> bool:
         """Whether a mark may be show-through, or the grain of the desk."""
