@@ -71,7 +71,7 @@ class Studio:
         rules = np.zeros(shape, np.uint8)
         if in_cell:
             self._border(rules, (before * scale, above * scale, after * scale, below * scale))
-        self._rule(rules, y, scale)
+        self._rule(rules, y, scale, clear_of_points=bool(writing and writing.dots))
         light *= 1 - rules * np.float32(min(strength * random.uniform(0.4, 1.8), 1) / 255)
         if random.random() < 0.05:
             ghost = np.zeros(shape, np.uint8)
@@ -96,7 +96,7 @@ class Studio:
         rows, columns = crop.shape
         breadth, slant, tilt = (
             math.exp(random.gauss(0.12, 0.15)),
-            random.gauss(0, 0.13),
+            random.gauss(0, 0.09),
             random.gauss(0, 0.025),
         )
         width, height = (
@@ -120,7 +120,7 @@ class Studio:
         random = self.random
         if in_cell:
             margins = [random.triangular(-0.08, most, most / 3) for most in (1.5, 0.9, 1.7, 0.8)]
-            margins[1] = max(margins[1], 0.45 - margins[3])  # else its sides could not be told from ones
+            margins[1] = max(margins[1], 0.6 - margins[3])  # else its sides could not be told from ones
             return margins
         most = random.choice([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0])
         return [random.uniform(-0.04, most) for _ in range(4)]
@@ -188,19 +188,19 @@ class Studio:
                 place = inset if side < 2 else rules.shape[not level] - 1 - inset
                 self._line(rules, place, level, thickness, random.randint(90, 255))
 
-    def _rule(self, rules: NDArray, y: float, scale: float) -> None:
+    def _rule(self, rules: NDArray, y: float, scale: float, clear_of_points: bool) -> None:
         """A line to write on, or squared paper."""
         random = self.random
         kind = random.random()
-        if kind < (0.5 if rules.shape[1] > 4.5 * scale else 0.28):
-            baseline = y + random.triangular(0.88, 1.4, 1.12) * scale
+        if kind < (0.5 if rules.shape[1] > 4.5 * scale else 0.33):
+            baseline = y + random.triangular(1.05 if clear_of_points else 0.85, 1.4, 1.1) * scale
             self._line(rules, baseline, True, random.choice([1, 1, 2]), random.randint(100, 255))
             if random.random() < 0.25:
                 self._line(
                     rules, baseline + random.uniform(0.15, 0.35) * scale, True, 1, random.randint(100, 255)
                 )
         elif kind > 0.93:
-            pitch, grey = random.uniform(0.5, 1.6) * scale, random.randint(40, 120)
+            pitch, grey = random.uniform(0.5, 1.6) * scale, random.randint(35, 100)
             for level in (True, False)[: random.randint(1, 2) if len(rules) > 1.4 * scale else 1]:
                 for place in np.arange(random.uniform(0, pitch), rules.shape[not level], pitch):
                     self._line(rules, place, level, 1, grey, broken=0)
@@ -212,7 +212,7 @@ class Studio:
         length = rules.shape[level]
         start, end, drift = -2.0, length + 2.0, random.gauss(0, 0.012) * min(length, 120)
         style = random.random()
-        if style < broken / 2:
+        if level and style < broken / 2:
             start, end = random.choice(
                 [(start, random.uniform(0.4, 1) * end), (random.uniform(0, 0.6) * end, end)]
             )

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+import numpy as np
+
 from cifre.reader.adaptation.lessons import Lesson, Spellings, cut
 from cifre.reader.decoding import has_digit
 from cifre.reader.strips import find_ink
@@ -71,13 +73,14 @@ class Sampler:
             self._number: 68,
             self._pen_number: 1.5,
             partial(self._real, "registers"): 6,
-            partial(self._real, "weather"): 4,
+            partial(self._real, "weather"): 3.5,
             partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
             self._word: 3,
             self._lettered_number: 1.5,
             self._mark: 1.3,
             self._dash: 0.7,
+            self._turned: 0.7,
             self._strike_out: 1,
             self._empty: 2,
         }
@@ -111,7 +114,8 @@ class Sampler:
 
     def _photographed(self, writing: Writing | None, text: str) -> Sample:
         def neighbour() -> Writing:
-            return self._writer("unipen").write(str(self.random.randint(1, 9999)))
+            digits = "".join(self.random.choices("023456789", k=3))  # the edge of a 1 would be a whole 1
+            return self._writer("unipen").write(digits)
 
         return self.studio.photograph(writing, neighbour), texts.spellings(text)
 
@@ -142,6 +146,13 @@ class Sampler:
         glyph = shapes.draw(self.random.choice(shapes.SIGNS["-"] + shapes.SIGNS["—"][:1]), 0.03, self.random)
         photo, spellings = self._photographed(self._writer("drawn").write_whole(glyph), "x")
         return photo, (*spellings, "-")
+
+    def _turned(self) -> Sample:
+        """Digits on their side or head. The page reader takes the way up in which most is read surely."""
+        turns = self.random.randint(1, 3)
+        text = "".join(self.random.choices("347", k=2)) if turns == 2 else self.random.choice("23457")
+        photo, spellings = self._photographed(self._writer().write(text), "xx")
+        return Photo(np.ascontiguousarray(np.rot90(photo.crop, turns))), spellings
 
     def _strike_out(self) -> Sample:
         text = str(self.random.randrange(10 ** self.random.randint(1, 4)))
@@ -176,6 +187,7 @@ def rehearsal_lessons(sources: Sources) -> list[Lesson]:
         sampler._lettered_number: 3,
         sampler._mark: 4,
         sampler._dash: 2,
+        sampler._turned: 1,
         sampler._strike_out: 3,
         sampler._empty: 5,
     }

@@ -75,7 +75,7 @@ def _digits(random: Random, count: int) -> str:
 
 
 def _whole(random: Random, count: int) -> str:
-    return random.choice("11123456789") + _digits(random, count - 1)
+    return random.choice("111123456789") + _digits(random, count - 1)
 
 
 def _decimal(random: Random) -> str:
@@ -120,8 +120,9 @@ _FORMS = [
     (lambda random: _digits(random, 4), 5),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
-    (_decimal, 40),
-    (_amount, 16),
+    (_decimal, 35),
+    (lambda random: str(random.randint(1800, 2039)), 4),
+    (_amount, 18),
     (_date, 2),
     (_pair, 3.5),
     (_spaced, 2),

@@ -15,7 +15,7 @@ from training.hands import Hand
 
 SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
-DOT_GREYS = (255, 255, 190, 140, 105)
+DOT_GREYS = (255, 255, 200, 150, 115)
 """Many points are a mere touch of the pen."""
 SMALLEST_DOT = 2
 """The thickness of a point, in pixels. One that cannot be seen would teach the network to guess."""
@@ -127,8 +127,9 @@ class Writer:
                 height, drop = height * self.zero_size, zero_drop
             rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
             top = rise + (1 - height) * drop
-            if (character in "16" or (place == 0 and character.isdigit())) and random.random() < 0.13 * shake:
-                taller = random.uniform(0.1, 0.35)
+            tall_odds = 0.25 * (character == "1") + 0.12 * (character == "6") + 0.2 * (place == 0)
+            if character.isdigit() and "/" not in text and random.random() < tall_odds * shake:
+                taller = random.uniform(0.1, 0.4)
                 top, height = top - taller * random.uniform(0.5, 1), height + taller
             elif character in "79534" and random.random() < 0.1 * shake:
                 top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail

@@ -15,10 +15,12 @@ LETTER = "?"
 """The network's one symbol for letters, ticks, strike-outs and whatever else is no part of a number."""
 ALPHABET = "0123456789.,-+/: " + LETTER
 
-BEAM_WIDTH = 12
+BEAM_WIDTH = 8
 """Beginnings of texts followed at once."""
-NEGLIGIBLE = 1e-3
+NEGLIGIBLE = 3e-3
 """A symbol less likely than this at one step is not followed, nor a text this far behind the best."""
+FAR_FETCHED = 1e-6
+"""The same for symbols when looking for a text that fits a pattern at any price."""
 MISFIT_ODDS = 0.05
 """How much a text that breaks the user's pattern counts against one that fits. Above 0, so that ink which
 plainly says something else is never read as a confident match."""
@@ -43,7 +45,7 @@ def search(
 
     `steps` is `(steps, 1 + len(alphabet))` probabilities, blank first. Step `t` stands at `left + t * pitch`.
     """
-    negligible = NEGLIGIBLE if pattern is None else NEGLIGIBLE**2
+    negligible = NEGLIGIBLE if pattern is None else FAR_FETCHED
     choices: list[list[tuple[str, float]]] = [[] for _ in steps]
     times, symbols = np.nonzero(steps[:, 1:] > negligible)
     for time, symbol, p in zip(

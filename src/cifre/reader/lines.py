@@ -13,7 +13,7 @@ from cifre.reader.strips import HEIGHT, Ink, Strip, find_ink
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "lines.safetensors"
 
-SETTLED = 0.98
+SETTLED = 0.85
 """A first reading less likely than this gets further looks."""
 FURTHER_LOOKS = ((1.0, 1.3), (0.85, 1.0))
 """Zoom and stretch of each: wider for cramped digits, smaller for long tails."""
