@@ -64,6 +64,10 @@ def test_a_form_travels_with_the_request_and_the_description_fits_the_answer(cli
     assert (page.lines[0][0].name, page.model_extra, page.lines[0][0].model_extra) == ("student", {}, {})
     assert set(field("1?").doubted("why", "2").to_dict()) <= set(FieldSchema.model_fields)
     description = client.get("/api/openapi.json").json()
+    answers = description["paths"]["/api/read"]["post"]["responses"]["200"]["content"]
+    assert answers == {
+        answer.headers["Content-Type"]: {"schema": {"$ref": "#/components/schemas/PageSchema"}}
+    }
     assert list(description["paths"]) == ["/api/read"]
     assert "multipart/form-data" in description["paths"]["/api/read"]["post"]["requestBody"]["content"]
 

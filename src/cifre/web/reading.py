@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from cifre.errors import PictureError, SettingError
@@ -56,8 +57,13 @@ class ReadRequest(Upload):
     )
 
 
-class JsonLines(Response):
+class JsonLines(JSONResponse):
+    """Lines that are already encoded. Were it a plain `Response`, OpenAPI would call each a string."""
+
     media_type = JSON_LINES
+
+    def render(self, content: bytes) -> bytes:
+        return content
 
 
 @router.post(

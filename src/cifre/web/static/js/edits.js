@@ -66,7 +66,8 @@ function inTurn(makeEdit) {
     const edit = await makeEdit();
     if (!edit) return;
     await reload();
-    if (edit.cell || edit.page !== state.page?.id) await visit(edit.page, edit.cell);
+    const isElsewhere = edit.page !== state.page?.id && (await loadPage(edit.page));
+    if (edit.cell || isElsewhere) await visit(edit.page, edit.cell);
     await refreshStatus();
   });
   working = turn.catch(() => {});

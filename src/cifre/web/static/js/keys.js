@@ -27,6 +27,8 @@ const KEYS = {
   f2: () => (focusAnswer(), input.setSelectionRange(input.value.length, input.value.length)),
 };
 
+const ANY_TIME = ["ctrl+z", "ctrl+shift+z", "ctrl+y", "f1"]; // the rest need to know the selected cell
+
 function nameOf(event) {
   const modifiers = [
     (event.ctrlKey || event.metaKey) && "ctrl",
@@ -49,7 +51,7 @@ document.addEventListener("keydown", (event) => {
   const scrolls = /^(arrow|page)/.test(name) && event.target.closest(".scroll");
   if (Object.hasOwn(KEYS, name) && !movesCaret(name) && !scrolls) {
     event.preventDefault();
-    if (!state.isMoving) KEYS[name]();
+    if (!state.isMoving || ANY_TIME.includes(name)) KEYS[name]();
   } else if (/^(shift\+)?\S$/.test(name) || (name === "enter" && !event.target.matches("a, button"))) {
     focusAnswer();
   }
