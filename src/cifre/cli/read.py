@@ -1,5 +1,6 @@
 """`cifre read`."""
 
+import logging
 import shlex
 import sys
 import warnings
@@ -99,6 +100,7 @@ def read(
     from cifre.reader.writers import WRITERS, Style
 
     warnings.filterwarnings("ignore", module="PIL")  # what matters among these becomes an error of ours
+    logging.getLogger("distributed.client").disabled = True  # and so does a lost scheduler
     settings = batch.Settings(
         model and model.absolute(),
         layout.value,

@@ -9,11 +9,11 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -87,7 +87,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Workers:
-    pool: Executor
+    submit: Callable[..., Future[list[Outcome]]]
     count: int
     is_remote: bool = False
     """Whether they may lack this machine's files."""
@@ -103,14 +103,16 @@ def workers_for(
     if cluster:
         with connect(cluster) as client, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # a picture is no larger than it must be
-            yield Workers(client.get_executor(pure=False), jobs or sum(client.nthreads().values()) or 1, True)
+            yield Workers(
+                partial(client.submit, pure=False), jobs or sum(client.nthreads().values()) or 1, True
+            )
     elif count > 1:
         from joblib.externals.loky import ProcessPoolExecutor
 
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         pool = ProcessPoolExecutor(count, initializer=_start_worker, env=one_thread)
         try:
-            yield Workers(pool, count)
+            yield Workers(pool.submit, count)
         finally:
             pool.shutdown(kill_workers=True)
     else:
@@ -145,25 +147,19 @@ def read_parts(
         for start in range(0, len(parts), settings.parts_a_task):
             task = parts[start : start + settings.parts_a_task]
             task = [part.packed() for part in task] if workers.is_remote else task
-            waiting.append(workers.pool.submit(_read_task, _Task(task, settings)))
+            waiting.append(workers.submit(_read_task, _Task(task, settings)))
             if len(waiting) > TASKS_AHEAD * workers.count:
-                yield from _result(waiting.popleft())
+                yield from waiting.popleft().result()
         while waiting:
-            yield from _result(waiting.popleft())
+            yield from waiting.popleft().result()
     except BrokenExecutor as error:
         raise CifreError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
-    finally:
-        for future in waiting:
-            future.cancel()
-
-
-def _result(future: Future[list[Outcome]]) -> list[Outcome]:
-    try:
-        return future.result()
-    except (CifreError, BrokenExecutor):
+    except CifreError:
         raise
-    except Exception as error:  # the scheduler has gone, or the workers lack cifre
-        raise CifreError(f"the workers could not go on: {error!r}") from error
+    except (
+        Exception
+    ) as error:  # Dask has many ways to say that the scheduler is gone, or a worker lacks cifre
+        raise CifreError(f"the workers stopped, or their scheduler did: {error!r}") from error
 
 
 class _Task:

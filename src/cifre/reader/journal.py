@@ -92,6 +92,8 @@ def resumable(output: Path, settings: Settings) -> Iterator[Journal]:
     finally:
         if path.exists() and (is_done or not path.stat().st_size):
             path.unlink()
+        elif path.exists():
+            log.info("stopped: repeat the command to go on from here")
 
 
 def _state(source: object) -> object:

@@ -53,7 +53,7 @@ class _Writer:
         """Text is always written as text, so none of it can become a formula or a link."""
         looks: dict[str, Any] = {}
         if page is None:
-            looks["bold"] = True
+            looks = {"bold": True, "align": "left" if cell in ("file", "status", "reason") else "right"}
             self.sheet.freeze_panes(1, 0)
         elif isinstance(cell, Field):
             field, value = cell, value_of(cell, self.style.notation)
@@ -65,7 +65,8 @@ class _Writer:
                 cell = self.style.notation.spelt(value) + mark if field.name else field.shown()
             else:
                 cell = field.text + mark if value is None else value
-            looks["align"] = "right"
+            if value is not None or mark:  # text that only looks like a number keeps to the left
+                looks["align"] = "right"
         if isinstance(cell, str):
             if cell or "bg_color" in looks:
                 self.sheet.write_string(y, x, cell, self.format(num_format="@", **looks))
@@ -73,7 +74,7 @@ class _Writer:
             digits = f"0.{'0' * places(cell)}".rstrip(".")
             self.sheet.write_number(y, x, cell, self.format(num_format=digits, **looks))
         elif cell is not None:
-            self.sheet.write_number(y, x, cell)
+            self.sheet.write_number(y, x, cell, self.format(align="right", indent=1))
         self.widths[x] = max(self.widths.get(x, 5), len(str(cell)))
 
     def _list(self, y: int, x: int, field: Field, page: Page) -> None:
