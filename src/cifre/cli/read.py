@@ -106,7 +106,7 @@ def read(
         layout.value,
         pattern,
         min_confidence,
-        form and Form.load(form),
+        Form.load(form) if form else None,
         locale,
         overlay is not None,
         workspace,
@@ -120,7 +120,7 @@ def read(
         tally = Tally(settings, overlay, overwrite, store)
         parts = tally.parts(paths)
         traced = len(parts) > 1 or len(paths) > 1 or Path(paths[0]).is_dir()
-        style = Style(marks, traced, Notation.of(locale), one_row_per and one_row_per.value)
+        style = Style(marks, traced, Notation.of(locale), one_row_per.value if one_row_per else None)
         workers = stack.enter_context(batch.workers_for(parts, settings, jobs, cluster))
         if is_printed:
             pages = tally.pages(

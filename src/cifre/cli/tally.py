@@ -27,7 +27,7 @@ class Tally:
             overlays.mkdir(parents=True, exist_ok=True)
 
     def parts(self, paths: Sequence[str]) -> list[Part]:
-        parts = []
+        parts: list[Part] = []
         for path in paths:
             try:
                 parts += parts_of(path, sys.stdin.buffer.read()) if path == "-" else find_parts(Path(path))

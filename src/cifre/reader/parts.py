@@ -48,10 +48,13 @@ class Part:
 
 def find_parts(path: Path) -> Iterator[Part]:
     """The parts of a file, or of every picture in a folder and its subfolders, in natural order."""
-    files = sorted(map(str, _pictures_in(path)), key=_natural) if path.is_dir() else [str(path)]
-    if not files:
+    if not path.is_dir():
+        yield from parts_of(str(path), str(path.absolute()))
+        return
+    names = sorted(map(str, _pictures_in(path)), key=_natural)
+    if not names:
         raise PictureError(f"{path}: no pictures in this folder")
-    for name in files:
+    for name in names:
         source = str(Path(name).absolute())
         yield from parts_of(name, source) if name.lower().endswith(PAGED_SUFFIXES) else [Part(name, source)]
 

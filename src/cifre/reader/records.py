@@ -75,7 +75,8 @@ def _as_laid_out(page: Page, style: Style) -> tuple[Sequence[str], list[Record]]
         *([(0, page.lines)] if page.lines else []),
     ]
     if not style.traced:
-        return (), [row for _, rows in blocks for row in ((), *rows)][1:]
+        parted: list[Record] = [row for _, block in blocks for row in ((), *block)]
+        return (), parted[1:]
     origin = printable(page.file), page.page
     rows: list[Record] = [
         (*origin, table, number, *row) for table, block in blocks for number, row in enumerate(block, 1)

@@ -158,6 +158,8 @@ class Page:
         """The field or cell that the form calls so."""
         return {field.name: field for field in self.fields if field.name}[name]
 
+    __iter__ = None  # or Python would iterate by calling `page[0]`
+
     def with_fields(self, fields: Iterable[Field]) -> Page:
         """With other fields in the places of its own, in the order of `fields`."""
         supply = iter(fields)

@@ -42,6 +42,8 @@ def load(tmp_path):
             "fields.student.box must be [left, top, right, bottom]",
         ),
         ("[400, 400, 820, 480]", "[400, 400, 8200, 480]", "fields.student.box reaches beyond the picture"),
+        ("[400, 400, 820, 480]", "[400, 400, 430, 480]", "fields.student.box leaves cells of 5 pixels"),
+        ("[400, 400, 820, 480]", "[400, 400, inf, nan]", "fields.student.box must be"),
         ("roster.csv", "lost.csv", "fields.student.allowed: cannot read"),
         ('"roster.csv"', '["A12"]', "fields.student.allowed holds 'A12'"),
         ("exam.png", "lost.png", "picture: cannot read"),

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 
 # In shares of the reference's longer side.
 POLYNOMIAL_SWAY = (0.1, 0.3, 0.4, 0.3)  # of the terms of each degree
@@ -86,7 +86,7 @@ class Warp:
     @property
     def scale(self) -> float:
         """Pixels of the photo to one of the reference."""
-        down, across = np.gradient(self.places[::4, ::4], axis=(0, 1))
+        down, across = np.array(np.gradient(self.places[::4, ::4], axis=(0, 1)))
         areas = across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
         return float(np.sqrt(np.median(np.abs(areas)))) / (4 * MESH_STEP)
 

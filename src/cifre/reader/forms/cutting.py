@@ -1,7 +1,8 @@
 """Cutting the writing out of a page that has been laid over its form."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,19 +32,20 @@ DARKER_THAN_RULE = 1.4  # ink that is this many times darker than a rule is kept
 SCRAP = 0.75  # of a mark: if more lies where a rule was, it is what the rubbing left
 LEADER = 6  # so many level dots in a row are a dotted line, not decimal points
 
+HIDDEN = "its box is covered or out of place"
+
 
 @dataclass(frozen=True)
 class _Cutout:
     """One zone of the page, flat and without its rules."""
 
     zone: Zone
-    frame: Box
     zoom: float
     ink: Ink
     grid: Grid
     marks: list[Mark]
 
-    @property
+    @cached_property
     def digits(self) -> list[Mark]:
         """The marks in the cells that are read, but for the small ones."""
         least = min(LOWEST_DIGIT * self.zone.cell_side, SMALL_WRITING) * self.zoom
@@ -55,38 +57,47 @@ class _Cutout:
             if tuple(cell) in read and m.box.height > least
         ]
 
+    def patches(self, core: float) -> list[list[Patch]]:
+        """For each cell. `core` is the darkness of the page's writing, beside which a mark may be faint."""
+        height = USUAL_DIGIT * self.zone.cell_side * self.zoom
+        height = typical(self.digits, lambda mark: mark.box.height) if self.digits else height
+        marks = _without_leaders([mark for mark in self.marks if mark.core > INVISIBLE * core], height)
+        entries = cells.fill(self.grid, self.ink, marks, height)
+        return cells.as_table(self.grid, self.ink, entries, height, FAINT * core)
+
 
 def cut_out(reference: Reference, grey: Grey, warp: Warp, verdict: Verdict, fields: int) -> Iterator[Spot]:
     """A spot for each of the first `fields` zones, then one for each cell of the others."""
     cutouts = [_cutout(reference, zone, grey, warp) for zone in reference.zones]
+    digits = [mark for cutout in cutouts for mark in cutout.digits]
+    core = typical(digits, lambda mark: mark.core) if digits else 0
     for index, cutout in enumerate(cutouts):
-        zone, digits = cutout.zone, cutout.digits
-        height = (
-            typical(digits, lambda m: m.box.height) if digits else USUAL_DIGIT * zone.cell_side * cutout.zoom
-        )
-        pens = digits or [mark for other in cutouts for mark in other.digits]
-        core = typical(pens, lambda mark: mark.core) if pens else 0
-        marks = _without_leaders([mark for mark in cutout.marks if mark.core > INVISIBLE * core], height)
-        entries = cells.fill(cutout.grid, cutout.ink, marks, height)
-        patches = cells.as_table(cutout.grid, cutout.ink, entries, height, FAINT * core)
-        hidden = {cell for cell in zone.cells if (index, *cell) in verdict.hidden}
-
-        if index >= fields:
+        zone, patches = cutout.zone, cutout.patches(core)
+        doubts = {cell: HIDDEN for cell in zone.cells if (index, *cell) in verdict.hidden}
+        if index >= fields or len(zone.cells) == 1:
             for row, column in zone.cells:
-                yield _spot(patches[row][column], zone.cell(row, column), warp, (row, column) in hidden)
-        elif len(zone.cells) == 1 or not entries:
-            yield _spot(patches[0][0], zone.box, warp, bool(hidden))
+                corners = _corners(zone.cell(row, column), warp)
+                yield Spot(patches[row][column], corners, doubts.get((row, column), ""))
         else:
-            marks = [mark for cell in sorted(entries) for mark in entries[cell]]
-            crop = closed_up(cutout.ink.crop(marks), bounds(marks).height)
-            doubts = any(p.is_doubtful for p in patches[0]), any(p.is_faint for p in patches[0])
-            yield _spot(Patch(zone.box, crop, *doubts), zone.box, warp, bool(hidden), len(entries))
+            spot = _joined(patches[0], cutout.ink, _corners(zone.box, warp))
+            yield replace(spot, doubt=HIDDEN) if doubts else spot
 
 
-def _spot(patch: Patch, area: Box, warp: Warp, is_hidden: bool, characters: int | None = None) -> Spot:
+def _joined(boxes: Sequence[Patch], ink: Ink, corners: np.ndarray) -> Spot:
+    """A strip of one-digit boxes as one number."""
+    filled = [index for index, patch in enumerate(boxes) if patch.marks]
+    if not filled:
+        return Spot(boxes[0], corners)
+    marks = [mark for patch in boxes for mark in patch.marks]
+    crop = closed_up(ink.crop(marks), bounds(marks).height)
+    patch = Patch(bounds(marks), crop, any(p.is_doubtful for p in boxes), any(p.is_faint for p in boxes))
+    has_gap = filled[-1] - filled[0] >= len(filled)
+    return Spot(patch, corners, "a box within it is blank" if has_gap else "", len(filled))
+
+
+def _corners(area: Box, warp: Warp) -> np.ndarray:
     left, top, right, bottom = area
-    corners = warp.locate(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
-    return Spot(patch, corners, "its box is covered or out of place" if is_hidden else "", characters)
+    return warp.locate(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
 
 
 def _cutout(reference: Reference, zone: Zone, grey: Grey, warp: Warp) -> _Cutout:
@@ -113,7 +124,7 @@ def _cutout(reference: Reference, zone: Zone, grey: Grey, warp: Warp) -> _Cutout
     grid = Grid(_borders(ys, xs, is_ruled), _borders(xs, ys, [True] * len(xs)))
     on_rules = ink.share_under(ruled)
     marks = [mark for mark in grid.holds(ink.marks) if on_rules[mark.label] < SCRAP]
-    return _Cutout(zone, frame, zoom, ink, grid, marks)
+    return _Cutout(zone, zoom, ink, grid, marks)
 
 
 def _borders(across: np.ndarray, crossings: np.ndarray, is_ruled: Sequence[bool]) -> Borders:

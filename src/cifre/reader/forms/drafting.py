@@ -117,7 +117,7 @@ def _sections(attempt: Attempt, grey: Grey) -> tuple[Sections, Sections]:
 
 def _edges(table: Patches, shape: tuple[int, ...]) -> tuple[list[int], list[int]]:
     """Of the columns and of the rows, as if the rules were straight."""
-    left, top, right, bottom = np.moveaxis([[patch.box for patch in row] for row in table], 2, 0)
+    left, top, right, bottom = np.array([[patch.box for patch in row] for row in table]).transpose(2, 0, 1)
     xs, ys = np.median([*left.T, right[:, -1]], axis=1), np.median([*top, bottom[-1]], axis=1)
     return xs.clip(0, shape[1]).astype(int).tolist(), ys.clip(0, shape[0]).astype(int).tolist()
 

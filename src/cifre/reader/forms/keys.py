@@ -1,6 +1,5 @@
 """Taking values out of a form file, so that each mistake is reported with its key."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 from cifre.errors import SettingError
 
 MOST_NAMES_LISTED = 12
+LARGEST = 1e15
 
 
 class Section:
@@ -76,13 +76,13 @@ class Section:
             raise self.wrong(key, f"a whole number from {least} to {most}")
         return value
 
-    def numbers(self, key: str, wanted: str, count: int | None = None) -> list[Decimal]:
+    def numbers(
+        self, key: str, wanted: str, count: int | None = None, limit: float = LARGEST
+    ) -> list[Decimal]:
         value = self.values.get(key)
-        items = value if isinstance(value, list) else [value]
-        if any(type(n) not in (int, float) or math.isnan(n) for n in items) or count not in (
-            None,
-            len(items),
-        ):
+        items: list[Any] = value if isinstance(value, list) else [value]
+        are_numbers = all(type(item) in (int, float) and abs(item) <= limit for item in items)
+        if not are_numbers or count not in (None, len(items)):
             raise self.wrong(key, wanted)
         return [Decimal(str(item)) for item in items]
 

@@ -76,10 +76,7 @@ def equations_in(section: Section) -> tuple[Equation, ...]:
 
 def box_in(section: Section) -> Box:
     wanted = "[left, top, right, bottom] in pixels of the picture"
-    sides = section.numbers("box", wanted, 4)
-    if not all(side.is_finite() for side in sides):
-        raise section.wrong("box", wanted)
-    box = Box(*map(round, sides))
+    box = Box(*map(round, section.numbers("box", wanted, 4)))
     if min(box.left, box.top) < 0 or min(box.width, box.height) < SMALLEST_BOX:
         raise section.wrong("box", wanted)
     return box
@@ -131,7 +128,7 @@ def _edges(section: Section, key: str, count: int, start: int, end: int) -> tupl
     if key not in section:
         return ()
     wanted = f"{count - 1} rising numbers between {start} and {end}, one for each line inside the box"
-    inner = section.numbers(key, wanted, count - 1)
-    if not all(after - before >= SMALLEST_BOX for before, after in pairwise([start, *inner, end])):
+    edges = start, *map(round, section.numbers(key, wanted, count - 1)), end
+    if any(after - before < SMALLEST_BOX for before, after in pairwise(edges)):
         raise section.wrong(key, wanted)
-    return start, *map(round, inner), end
+    return edges

@@ -19,6 +19,7 @@ from cifre.reader.pictures import load
 WORKING_SIDE = 1100  # pixels: the longer side at which pages are compared with the reference
 LARGEST_SIDE = 2000  # the same for a form whose cells would be too small at that size
 SMALLEST_CELL = 18  # working pixels
+UNREADABLE_CELL = 10
 BORDER = 0.2  # of a cell's shorter side: its rules lie this near to its edges
 RULE_COVER = 0.5  # of a table's span: a shorter line parts no rows or columns
 DOUBLE_RULE = 7  # working pixels: closer lines are one border
@@ -71,15 +72,21 @@ class Reference:
     ) -> None:
         [self.picture] = load(picture, slice(1), "picture")
         width, height = self.picture.size
-        boxes = {spec.key: spec.box for spec in (*fields, *tables) if spec.box} | dict(skipped)
-        for key, area in boxes.items():
+        areas = [(field.key, field.box, field.boxes, 1) for field in fields]
+        areas += [
+            (table.key, table.box, len(table.columns), len(table.rows)) for table in tables if table.box
+        ]
+        for key, area in (*(entry[:2] for entry in areas), *skipped.items()):
             if area.right > width or area.bottom > height:
                 raise SettingError(
                     f"{key}.box reaches beyond the picture, which is {width} x {height} pixels"
                 )
+        sides = {key: min(area.width / columns, area.height / rows) for key, area, columns, rows in areas}
+        for key, side in sides.items():
+            if side < UNREADABLE_CELL * max(width, height) / LARGEST_SIDE:
+                raise SettingError(f"{key}.box leaves cells of {side:.0f} pixels, too small for this picture")
 
-        sides = [min(t.box.width / len(t.columns), t.box.height / len(t.rows)) for t in tables if t.box]
-        wanted = SMALLEST_CELL / min(sides, default=np.inf) * max(width, height)
+        wanted = SMALLEST_CELL / min(sides.values()) * max(width, height)
         self.scale = float(np.clip(wanted, WORKING_SIDE, LARGEST_SIDE)) / max(width, height)
         """Working pixels to one of the picture."""
         full = dark_on_light(self.picture.grey)

@@ -1,5 +1,6 @@
 """What a field may hold, and what its text is worth."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -160,14 +161,16 @@ def settings_in(section: Section) -> dict[str, Any]:
         with section.naming("pattern"):
             expression_for(settings["pattern"])
     if "range" in section:
-        settings["range"] = least, most = tuple(section.numbers("range", "two numbers, as in [0, 20]", 2))
+        settings["range"] = least, most = tuple(
+            section.numbers("range", "two numbers, as in [0, 20]", 2, math.inf)
+        )
         if least > most:
             raise section.wrong("range", "the least value and then the greatest")
     if "decimals" in section:
         settings["decimals"] = section.whole("decimals", 0, MOST_DECIMALS)
     if "step" in section:
         [settings["step"]] = [step] = section.numbers("step", "a number, as in 0.5", 1)
-        if not 0 < step < 10**EXACT_DIGITS or places(step) > MOST_DECIMALS:
+        if step <= 0 or places(step) > MOST_DECIMALS:
             raise section.wrong("step", f"above 0, with at most {MOST_DECIMALS} decimals")
     if "allowed" in section:
         settings["allowed"] = _allowed(section)

@@ -152,7 +152,7 @@ def photographed(sheet: Grey, seed: int) -> bytes:
     light = rng.uniform(0.6, 0.95) * (1 + 0.05 * waves(2)) * (1 - shadow)
     lit = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.3)) * cv2.resize(light, size)
     lit += rng.uniform(1, 4) * rng.standard_normal(lit.shape, "f4")
-    photo = Image.fromarray(np.rot90(lit.clip(0, 255).astype(np.uint8), rng.integers(4)))
+    photo = Image.fromarray(np.rot90(lit.clip(0, 255).astype(np.uint8), int(rng.integers(4))))
     photo.save(jpeg := io.BytesIO(), "JPEG", quality=int(rng.integers(60, 92)))
     return jpeg.getvalue()
 
