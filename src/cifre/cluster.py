@@ -1,7 +1,7 @@
 """Connecting to a Dask cluster."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,3 +28,13 @@ def connect(address: str) -> Iterator[Any]:
             log.info("waiting for a worker: start one with `dask worker %s`", address)
             client.wait_for_workers(1)
         yield client
+
+
+def results(futures: Iterable[Any]) -> Iterator[Any]:
+    """What each task returns, in order. Dask's own executor would wait for ever on a dead scheduler."""
+    try:
+        yield from (future.result() for future in futures)
+    except CifreError:
+        raise
+    except Exception as error:  # Dask has many ways to say that a scheduler is gone or a worker lacks cifre
+        raise CifreError(f"the workers could not go on: {error!r}") from error

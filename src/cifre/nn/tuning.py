@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from cifre.cluster import connect
+from cifre.cluster import connect, results
 from cifre.engine.memory import Array
 from cifre.errors import DataError, DivergenceError
 from cifre.nn.catalogue import OPTIMIZERS
@@ -112,7 +112,7 @@ def _workers(jobs: int, cluster: str | None) -> Iterator[Workers]:
         with connect(cluster) as client, warnings.catch_warnings():
             # The data travels with the tasks: if scattered, it would die with the worker that held it.
             warnings.filterwarnings("ignore", "Sending large graph")
-            yield client.get_executor(pure=False).map
+            yield lambda train, recipes: results([client.submit(train, r, pure=False) for r in recipes])
     else:
         yield lambda train, recipes: joblib.Parallel(jobs, return_as="generator")(
             map(joblib.delayed(train), recipes)
