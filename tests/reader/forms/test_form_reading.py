@@ -81,7 +81,7 @@ def test_boxes_lie_on_the_cells_of_a_steep_photo(finder, turns):
 @pytest.mark.parametrize(
     ("picture", "cause"),
     [
-        (lambda: specimens.logbook(days=13), "lines of milk"),
+        (lambda: specimens.logbook(days=15), "lines of milk"),
         (
             lambda: specimens.logbook(("Hillside Dairy", "Feed bought, in kilos", *specimens.LOG_WORDS[2:])),
             "print differs",

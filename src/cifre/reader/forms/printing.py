@@ -51,9 +51,9 @@ class Words:
     is_typeset: NDArray[np.bool_]
     """Which are surely print. The others may be some writer's, and so missing from other pages."""
 
-    def doubt(self, area: Box) -> None:
+    def within(self, area: Box) -> NDArray[np.bool_]:
         x, y = np.reshape([word.middle for word in self.boxes], (-1, 2)).T
-        self.is_typeset[(area.left < x) & (x < area.right) & (area.top < y) & (y < area.bottom)] = False
+        return (area.left < x) & (x < area.right) & (area.top < y) & (y < area.bottom)
 
 
 def resized(grey: Grey, scale: float) -> Grey:

@@ -179,7 +179,8 @@ class Reference:
         for table, zone in zip(tables, self.zones[len(self.zones) - len(tables) :], strict=True):
             for name, (top, bottom) in zip(table.rows, pairwise(zone.ys), strict=True):
                 if name.isdigit():
-                    self.words.doubt(Box(zone.box.left, round(top), zone.box.right, round(bottom)))
+                    row = Box(zone.box.left, round(top), zone.box.right, round(bottom))
+                    self.words.is_typeset[self.words.within(row)] = False
 
 
 def _middles(is_ruled: NDArray[np.bool_]) -> NDArray[np.float64]:

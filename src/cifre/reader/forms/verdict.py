@@ -21,12 +21,14 @@ SAME_WORD = 0.6  # the correlation of two copies of one word
 TYPESET_FOUND = 0.85  # of the words that are surely print
 WORDS_FOUND = 0.35  # of all the words, some of which may be the handwriting of a filled-in reference
 FEWEST_TYPESET, AMPLE_TYPESET = 3, 12  # words of print: enough to insist on, and to need no others
+HEADINGS_FOUND = 0.6  # of the print within a table, which tells more than a letterhead does
 IN_VIEW = 0.4  # of the words: a photo must take in so many
 FAINT_RULE = 0.3  # of the darkness of most rules: a fainter one is not counted on, or not there
 SHORTEST_RULE = 11
 RULES_FOUND = 0.85  # of a table's rules
 LINE_FOUND = 0.5  # of each of its lines
 CELL_FOUND = 0.4  # of the level rules round a cell that is read, and of the upright ones
+RUNS_ON = 0.8  # of a cell: rules that pass a table's side by most of this bound another row or column
 HIDDEN = 0.15  # of the cells: a thumb or a glare hides fewer
 FEW_CELLS = 2  # so many may be hidden on any form
 EXTRA_RULES = 0.2  # of a table's rules: a few strokes through unused rows are no other grid
@@ -57,7 +59,9 @@ def judge(reference: Reference, grey: Grey, warp: Warp) -> Verdict:
             in_view[zone.cell(*cell).grown(-SLACK, in_view.shape).window].all() for cell in zone.cells
         ):
             return Verdict(f"part of {zone.name} lies outside the picture", score)
-        cells = _hidden_cells(reference, zone, page, in_view)
+        cells = (
+            zone.cells if _runs_on(reference, zone, page) else _hidden_cells(reference, zone, page, in_view)
+        )
         if zone.is_table and _are_many(len(cells), len(zone.cells)):
             return Verdict(f"the lines of {zone.name} are not the form's", score)
         hidden |= {(index, *cell) for cell in cells}
@@ -95,13 +99,39 @@ def _judge_words(reference: Reference, page: Print, in_view: NDArray[np.bool_]) 
         return share, f"only {share:.0%} of the form's print was found"
     if shown.sum() < IN_VIEW * widths.sum():
         return share, "too little of the form is in the picture"
-    if words.is_typeset.sum() >= FEWEST_TYPESET and (
-        found[words.is_typeset].sum() < TYPESET_FOUND * shown[words.is_typeset].sum()
-    ):
-        missing = words.boxes[((shown - found) * words.is_typeset).argmax()]
-        place = [round(side / reference.scale) for side in missing]
-        return share, f"its print differs, as at {place} (if that varies, cover it with a skipped field)"
+    groups = [(words.is_typeset, TYPESET_FOUND)]
+    groups += [(words.is_typeset & words.within(zone.box), HEADINGS_FOUND) for zone in reference.zones]
+    for group, least in groups:
+        if group.sum() >= FEWEST_TYPESET and found[group].sum() < least * shown[group].sum():
+            missing = words.boxes[((shown - found) * group).argmax()]
+            place = [round(side / reference.scale) for side in missing]
+            return share, f"its print differs, as at {place} (if that varies, cover it with a skipped field)"
     return share, ""
+
+
+def _runs_on(reference: Reference, zone: Zone, page: Print) -> bool:
+    """Whether the page's grid has another row or column beyond the form's last."""
+    frame = zone.box.grown(round(zone.cell_side), page.darkness.shape)
+    xs, ys = zone.xs - frame.left, zone.ys - frame.top
+    for axis, lines, crossings in ((0, xs, ys), (1, ys, xs)):
+        seen, known = (
+            np.moveaxis(runs(picture.darkness[frame.window], SHORTEST_RULE, axis), axis, 0)
+            for picture in (page, reference.seen)
+        )
+        first, last, reach = round(crossings[0]), round(crossings[-1]), round(RUNS_ON * zone.cell_side)
+        strips = np.abs(np.arange(seen.shape[1]) - lines[:, None]) <= zone.border
+        for beyond in (
+            slice(max(first - reach, 0), max(first - SLACK, 1)),
+            slice(min(last + SLACK, len(seen) - 1), last + reach),
+        ):
+            inside, outside, expected = (
+                np.array([np.median(rows[:, strip].max(axis=1, initial=0)) for strip in strips])
+                for rows in (seen[first:last], seen[beyond], known[beyond])
+            )
+            is_longer = (inside > FAINTEST) & (outside > inside / 2) & (expected == 0)
+            if is_longer.sum() >= max(2, (inside > FAINTEST).sum() / 2):
+                return True
+    return False
 
 
 def _hidden_cells(
