@@ -1,99 +1,176 @@
-"""Measure the reader on generated pictures, and time it on those or on your own.
+"""Measure the reader on generated pictures, and time it beside a peer.
 
-    python benchmarks/reading.py accuracy [--count 20]     one row for each kind of trouble
-    python benchmarks/reading.py speed [--fields DIR] [--pages DIR] [--tables DIR]
-    python benchmarks/reading.py process                   start-up, peak memory and long batches
+    python benchmarks/reading.py accuracy [--count 10]
+    python benchmarks/reading.py speed [--fields DIR] [--pages DIR] [--tables DIR] [--peer COMMAND]
+    python benchmarks/reading.py scaling
+
+The peer is run as `COMMAND field|auto|table FOLDER`. If it prints `N ms a picture` on standard error, that is
+taken as its speed in a warm Python process. Without folders, generated pictures are timed.
 """
 
 import argparse
-import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import cifre
-from cifre.reader import batch, specimens
+from cifre.reader import specimens
 
 FIRST_SEED = 1_000_000  # the layout was developed on lower seeds
+CIFRE = str(Path(sys.executable).with_name("cifre"))
+# A child's peak memory starts at its parent's, so commands are started from this small process.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def accuracy(options: argparse.Namespace) -> None:
+    """One row for each kind of trouble, then mixtures and large tables."""
     reader = cifre.Reader(options.model)
-    print("| Picture | Trouble | Layout right | Numbers right | `ok` | Wrong among `ok` |\n|---|---|---|---|---|---|")
-    kinds = [("page", specimens.page, specimens.PAGE_TROUBLES), ("table", specimens.table, specimens.TABLE_TROUBLES)]
-    seed = FIRST_SEED
-    for kind, make, own_troubles in kinds:
-        for trouble in ("none", *own_troubles, *specimens.PHOTO_TROUBLES):
-            seed += options.count
-            samples = (make(seed + n, [trouble]) for n in range(options.count))
-            print(f"| {kind} | {trouble} | {_scores(reader, samples, kind == 'table')} |", flush=True)
-    large = (specimens.table(FIRST_SEED + n, shape=(60, 30)) for n in range(2))
-    print(f"| table | 60 by 30 | {_scores(reader, large, True)} |")
+    seeds = iter(range(FIRST_SEED, 2 * FIRST_SEED))
+    for make, own in ((specimens.page, specimens.PAGE_TROUBLES), (specimens.table, specimens.TABLE_TROUBLES)):
+        _heading(make.__name__.capitalize(), "Layout right", "Numbers right", "`ok`", "Wrong among `ok`")
+        for trouble in ("none", *own, *specimens.PHOTO_TROUBLES):
+            _row(trouble, *_scores(reader, (make(next(seeds), [trouble]) for _ in range(options.count))))
+        rng = np.random.default_rng(FIRST_SEED)
+        mixtures = (
+            [rng.choice(own), *rng.choice(specimens.PHOTO_TROUBLES, 2)] for _ in range(4 * options.count)
+        )
+        _row("three at once", *_scores(reader, (make(next(seeds), troubles) for troubles in mixtures)))
+    large = (specimens.table(next(seeds), [trouble], (60, 30)) for trouble in ("none", "bent", "desk"))
+    _row("60 rows by 30 columns", *_scores(reader, large))
 
 
-def _scores(reader, samples, is_table: bool) -> str:
-    """A field counts as right only in its own row and column."""
+def _scores(reader: cifre.Reader, samples: Iterable[specimens.Specimen]) -> list[str]:
+    """A number counts as right only in its own row and column."""
     laid_out, right, total, verdicts = [], 0, 0, []
     for sample in samples:
-        [page] = reader.read(sample.image)
-        if is_table:
-            rows = [row for table in page.tables for row in table.rows]
-        else:
-            rows = [kept for line in page.lines if (kept := [field for field in line if field.text])]
+        rows = sample.rows_of(reader.read(sample.image)[0])
         laid_out.append(list(map(len, rows)) == list(map(len, sample.rows)))
-        truth = {(y, x): text for y, row in enumerate(sample.rows) for x, text in enumerate(row) if text.isdigit()}
+        truth = {
+            (y, x): text for y, row in enumerate(sample.rows) for x, text in enumerate(row) if text.strip("?")
+        }
         fields = {(y, x): field for y, row in enumerate(rows) for x, field in enumerate(row)}
+        is_right = {
+            place: field.text.replace(",", ".") == truth.get(place) for place, field in fields.items()
+        }
         total += len(truth)
-        right += sum(field.text == truth.get(place) for place, field in fields.items())
-        verdicts += [field.text == truth.get(place) for place, field in fields.items() if field.status == "ok"]
-    shares = np.mean(laid_out), right / total, len(verdicts) / total, verdicts.count(False) / max(len(verdicts), 1)
-    return " | ".join(f"{share:.1%}" for share in shares)
+        right += sum(is_right.values())
+        verdicts += [is_right[place] for place, field in fields.items() if field.status == "ok"]
+    shares = (
+        np.mean(laid_out),
+        right / total,
+        len(verdicts) / total,
+        verdicts.count(False) / max(len(verdicts), 1),
+    )
+    return [f"{share:.1%}" for share in shares]
 
 
 def speed(options: argparse.Namespace) -> None:
-    """In one warm process, from the file to the result."""
-    with tempfile.TemporaryDirectory() as scratch:
+    """The Python call in a warm process, then the whole command on many pictures and on one."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
         folders = {
-            "field": options.fields or _saved(Path(scratch, "fields"), map(_field, range(1000))),
-            "page": options.pages or _saved(Path(scratch, "pages"), (specimens.page(n).image for n in range(20))),
-            "table": options.tables or _saved(Path(scratch, "tables"), (specimens.table(n).image for n in range(20))),
+            "field": options.fields or _saved(scratch / "fields", map(_field, range(500))),
+            "auto": options.pages or _saved(scratch / "pages", (specimens.page(n).image for n in range(20))),
+            "table": options.tables
+            or _saved(scratch / "tables", (specimens.table(n).image for n in range(20))),
         }
-        for kind, folder in folders.items():
-            parts = list(batch.find_parts(folder))
-            settings = batch.Settings(options.model, "field" if kind == "field" else "auto")
-            list(batch.read_parts(parts[:64], settings))
-            wall, cpu = time.perf_counter(), time.process_time()
-            pages = sum(len(outcome.pages) for outcome in batch.read_parts(parts, settings))
-            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-            print(f"a {kind}: {wall / pages * 1000:.1f} ms ({cpu / pages * 1000:.1f} ms of CPU), over {pages}")
-
-
-def process(options: argparse.Namespace) -> None:
-    """The whole `cifre read` command, with the kernels already compiled."""
-    model = ["--model", options.model] if options.model else []
-    with tempfile.TemporaryDirectory() as scratch:
         page = specimens.page(0, ["desk"]).image
-        page.save(small := Path(scratch, "page.jpg"))
-        page.resize((4032, 3024)).save(photo := Path(scratch, "photo.jpg"))
-        fields = [_field(n) for n in range(100)]
-        calls = {"warming up": [small], "one page": [small], "a 12-megapixel photo": [photo]}
+        small = _saved(scratch / "small", [page.resize((800, 600))])
+        large = _saved(scratch / "large", [page.resize((4032, 3024))])
+        _run(_command(options, "auto", small))  # compiles the kernels if need be
+
+        _heading("Work", "cifre", "Peer", "Times as fast")
+        for (layout, folder), kind in zip(folders.items(), ("field", "page", "table"), strict=True):
+            count = len(list(folder.iterdir()))
+            ours, peer = _run(_command(options, layout, folder)), _peer(options, layout, folder)
+            _compare(f"a {kind}, in Python", _warm(options, layout, folder), peer and peer.warm, "ms")
+            _compare(f"{count} {kind}s, whole command", ours, peer, "s")
+        for work, folder in (("one small page", small), ("one 12-megapixel photo", large)):
+            ours = min((_run(_command(options, "auto", folder)) for _ in range(3)), key=float)
+            peers = [_peer(options, "auto", folder) for _ in range(3)]
+            _compare(f"{work}, whole command", ours, min(filter(None, peers), key=float, default=None), "s")
+
+
+def scaling(options: argparse.Namespace) -> None:
+    """Ten times the pictures should take ten times as long, in the same memory."""
+    fields = list(map(_field, range(100)))
+    _heading("Pictures", "Whole command")
+    with tempfile.TemporaryDirectory() as scratch:
         for count in (1000, 10_000):
             folder = _saved(Path(scratch, str(count)), fields * (count // len(fields)))
-            calls[f"{count} fields"] = [folder, "--layout", "field", "--jobs", "1"]
-        for name, arguments in calls.items():
-            start = time.perf_counter()
-            command = [Path(sys.executable).with_name("cifre"), "read", *arguments, *model]
-            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                sys.exit(f"{name}: the command failed")
-            megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-            print(f"{name}: {time.perf_counter() - start:.2f} s, {megabytes:.0f} MB")
+            _row(count, _run(_command(options, "field", folder)))
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    """The peak of the largest process."""
+    warm: float | None
+    """Milliseconds a picture, if the program said."""
+
+    def __float__(self) -> float:
+        return self.seconds
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def _command(options: argparse.Namespace, layout: str, folder: Path) -> list[str]:
+    model = ["--model", str(options.model)] if options.model else []
+    return [CIFRE, "read", str(folder), "--layout", layout, "--format", "jsonl", *model]
+
+
+def _peer(options: argparse.Namespace, layout: str, folder: Path) -> Run | None:
+    return _run([*shlex.split(options.peer), layout, str(folder)]) if options.peer else None
+
+
+def _run(command: list[str]) -> Run:
+    done = subprocess.run([sys.executable, "-S", "-c", STOPWATCH, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{done.stderr}failed: {shlex.join(command)}")
+    seconds, peak = map(float, done.stdout.split())
+    warm = re.search(r"([\d.]+) ms a picture", done.stderr)
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), warm and float(warm[1]))
+
+
+def _warm(options: argparse.Namespace, layout: str, folder: Path) -> float:
+    """Milliseconds from the file to the result, one picture after another."""
+    reader, paths = cifre.Reader(options.model, layout=layout), sorted(folder.iterdir())
+    reader.read(paths[0])
+    start = time.perf_counter()
+    for path in paths:
+        reader.read(path)
+    return (time.perf_counter() - start) / len(paths) * 1000
+
+
+def _compare(work: str, ours: Run | float, peer: Run | float | None, unit: str) -> None:
+    shown = [f"{side:.1f} {unit}" if isinstance(side, float) else side or "" for side in (ours, peer)]
+    _row(work, *shown, f"{float(peer) / float(ours):.1f}" if peer else "")
+
+
+def _heading(*names: str) -> None:
+    print()
+    _row(*names)
+    _row(*["---"] * len(names))
+
+
+def _row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def _field(seed: int) -> Image.Image:
@@ -102,7 +179,7 @@ def _field(seed: int) -> Image.Image:
     return Image.fromarray((230 - 190 * pen.ink).astype(np.uint8))
 
 
-def _saved(folder: Path, images) -> Path:
+def _saved(folder: Path, images: Iterable[Image.Image]) -> Path:
     folder.mkdir()
     for index, image in enumerate(images):
         image.save(folder / f"{index}.jpg", quality=90)
@@ -110,10 +187,12 @@ def _saved(folder: Path, images) -> Path:
 
 
 if __name__ == "__main__":
+    measures = {"accuracy": accuracy, "speed": speed, "scaling": scaling}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", choices=["accuracy", "speed", "process"])
-    parser.add_argument("--count", type=int, default=20, help="pictures of each kind")
-    for name in ("model", "fields", "pages", "tables"):
-        parser.add_argument(f"--{name}", type=Path)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("--count", type=int, default=10, help="pictures of each kind")
+    parser.add_argument("--peer", help="a command to time on the same pictures")
+    for option in ("model", "fields", "pages", "tables"):
+        parser.add_argument(f"--{option}", type=Path)
     options = parser.parse_args()
-    {"accuracy": accuracy, "speed": speed, "process": process}[options.measure](options)
+    measures[options.measure](options)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cifre.reader.grids import Borders, Grid, find_grids
 from cifre.reader.ink import Darkness
 from cifre.reader.marks import Mark
+from cifre.reader.rules import sampled
 from cifre.reader.writing import Writing
 
 # Lengths are in digit heights.
@@ -62,10 +63,7 @@ def _inspected(
 ) -> tuple[Borders, NDArray[np.float64]]:
     """The borders with their breaks, and how dark each one is."""
     reach = round(OFF_COURSE * digit_height) + 2
-    rows = np.rint(borders.across).astype(int) + np.arange(-reach, reach + 1)[:, None, None]
-    sections = darkness[
-        rows.clip(0, len(darkness) - 1), borders.along.astype(int).clip(0, darkness.shape[1] - 1)
-    ]
+    sections = sampled(darkness, borders.across + np.arange(-reach, reach + 1)[:, None, None], borders.along)
     crests = sections.max(axis=0)
     usual = np.array(
         [np.median(own[seen]) if seen.any() else 255 for own, seen in zip(crests, borders.drawn, strict=True)]

@@ -1,7 +1,6 @@
 """The digit recogniser: cut a crop into digits, normalise each as MNIST was, and classify it."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from cifre.reader.ink import Darkness, box, even_out, odd, shrink, strokes
 from cifre.reader.marks import SHORTEST_DIGIT, Ink, Mark, bounds, typical
+from cifre.reader.patterns import Patterns, fits, for_each
 from cifre.reader.recogniser import Grey, Reading
 
 MNIST_SIDE, MNIST_BOX = 28, 20
@@ -61,24 +61,23 @@ class DigitRecogniser:
         self.classifier = classifier
 
     def recognise(
-        self, crops: Sequence[Grey], pattern: str | None = None, min_confidence: float | None = None
+        self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
     ) -> list[Reading]:
         pieces = [_pieces(crop) for crop in crops]
         digits = [as_mnist(digit) for own in pieces for piece in own for cut in piece.cuts for digit in cut]
         scores = self.classifier.outputs(np.stack(digits)).clip(1e-9) if digits else np.empty((0, 10))
-        chances = iter(
-            scores / np.maximum(scores.sum(axis=1, keepdims=True), 1)
-        )  # sigmoids need not sum to 1
+        # Sigmoid outputs need not sum to 1.
+        chances = iter(scores / np.maximum(scores.sum(axis=1, keepdims=True), 1))
         threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence
         readings = []
-        for own in pieces:
+        for own, expression in zip(pieces, for_each(pattern, len(crops)), strict=True):
             choices: list[dict[str, float]] = []
             centres: list[float] = []
             for piece in own:
                 options = _likeliest_cut(piece, [[next(chances) for _ in cut] for cut in piece.cuts])
                 choices += options
                 centres += np.linspace(piece.left, piece.right, 2 * len(options) + 1)[1::2].tolist()
-            readings.append(_decode(choices, centres, pattern, threshold))
+            readings.append(_decode(choices, centres, expression, threshold))
         return readings
 
 
@@ -222,7 +221,7 @@ def _decode(
         texts = sorted(longer, key=lambda pair: -pair[1])[:BEAM]
     if not any(character.isdigit() for character in texts[0][0]):
         return Reading("", "other" if choices else "empty", 1.0)
-    fitting = [pair for pair in texts if pattern is None or re.fullmatch(pattern, pair[0])]
+    fitting = [pair for pair in texts if pattern is None or fits(pattern, pair[0])]
     (text, confidence), *others = fitting or texts
     is_sure = bool(fitting) and confidence >= threshold
-    return Reading(text, "ok" if is_sure else "unsure", confidence, tuple(others[:3]), tuple(centres))
+    return Reading(text, "ok" if is_sure else "unsure", confidence, tuple(others[:5]), tuple(centres))

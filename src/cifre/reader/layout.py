@@ -8,6 +8,7 @@ import numpy as np
 
 from cifre.reader.marks import SHORTEST_DIGIT, Box, Ink, Mark, bounds, typical
 from cifre.reader.recogniser import Grey
+from cifre.reader.words import is_prose, sorted_prose
 
 # Lengths are in heights of the digits concerned, so that one page may mix sizes.
 SMALL = 0.55  # beside a digit, a lower mark is a point, a dash or a broken-off stroke
@@ -29,7 +30,6 @@ WIDEST_SPACING = 1.3  # digits that all stand further apart are separate numbers
 SPACED_RATIO = 2.0  # among digits that all stand apart, a gap of so many usual ones parts numbers
 INNER_SHARE = 0.3  # of the gaps between numbers: a narrower one is a slip inside a number
 WIDEST_DIGIT = 1.3  # a wider mark is digits that touch
-WORD_SPACE = 0.28  # the least blank between a word and a number
 CLOSE_CALL = 0.1  # a gap within this share of the threshold leaves the numbers beside it in doubt
 WIDEST_BLANK = 0.3  # wider blanks inside a number are closed up for the recogniser
 
@@ -45,6 +45,8 @@ class Patch:
     is_faint: bool = False
     """Much fainter than the writing round it: perhaps pencil, perhaps the other side showing through."""
     marks: Sequence[Mark] = ()
+    is_prose: bool = False
+    """Plainly words, which need no crop and no reading."""
 
 
 @dataclass
@@ -81,23 +83,6 @@ def as_patch(ink: Ink, marks: Sequence[Mark], digit_height: float) -> Patch:
     box = bounds(marks)
     height = max(box.height, min(box.width, digit_height) if box.width > 2 * box.height else 0)
     return Patch(box, closed_up(ink.crop(marks, height), height), ink.is_doubtful(marks), marks=marks)
-
-
-def words_in(marks: Sequence[Mark]) -> list[list[Mark]]:
-    """The marks of a field, parted at the blanks that may be spaces. A sign goes with what follows it."""
-    marks = sorted(marks, key=lambda mark: mark.box.left)
-    if len(marks) < 2:
-        return [marks]
-    height = typical(marks, lambda mark: mark.box.height, 0.75)
-    reached = np.maximum.accumulate([mark.box.right for mark in marks])
-    blanks = ([mark.box.left for mark in marks[1:]] - reached[:-1]) / height
-    space = max(WORD_SPACE, min(GAP_RATIO * np.percentile(blanks, 30), 0.9 * blanks.max()))
-    words = [marks[:1]]
-    for mark, blank in zip(marks[1:], blanks, strict=True):
-        if blank >= space and bounds(words[-1]).height > SMALL * height:
-            words.append([])
-        words[-1].append(mark)
-    return words
 
 
 def closed_up(crop: Grey, digit_height: float, up_to: float = np.inf) -> Grey:
@@ -257,6 +242,15 @@ def _numbers(
     patches = []
     for first, last in pairwise([0, *np.flatnonzero(is_parting) + 1, len(line)]):
         marks = [mark for glyph in line[first:last] for mark in glyph.marks]
+        if is_prose(marks):
+            for part, may_be_number in sorted_prose(marks):
+                patch = (
+                    as_patch(ink, part, digit_height)
+                    if may_be_number
+                    else Patch(bounds(part), None, is_prose=True)
+                )
+                patches.append(replace(patch, is_doubtful=patch.is_doubtful or len(part) == 1))
+            continue
         patch = as_patch(ink, marks, digit_height)
         patches.append(
             replace(patch, is_doubtful=True) if is_close[max(first - 1, 0) : last].any() else patch

@@ -40,7 +40,7 @@ class Box(NamedTuple):
 
     @property
     def size(self) -> int:
-        return max(self.width, self.height)
+        return max(self.right - self.left, self.bottom - self.top)
 
     @property
     def middle(self) -> tuple[float, float]:
@@ -56,7 +56,7 @@ class Box(NamedTuple):
         return Box(left, top, min(self.right + margin, shape[1]), min(self.bottom + margin, shape[0]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mark:
     label: int
     box: Box
@@ -134,10 +134,13 @@ class Ink:
         self._known = np.zeros(count + 1, np.uint8)  # the last entry stands for all labels made by cutting
         self._known[[*kept, count]] = 255
         # A stroke has two sides, so its width is twice its area over its outline.
+        columns = (kept, boxes[kept], area[kept], 2 * area[kept] / outline[kept], core[kept])
         self.marks = [
-            Mark(int(n), Box(*boxes[n].tolist()), int(area[n]), float(2 * area[n] / outline[n]), int(core[n]))
-            for n in kept
+            Mark(label, Box(*sides), *measures)
+            for label, sides, *measures in zip(*(column.tolist() for column in columns), strict=True)
         ]
+        rim = cv2.dilate(~paper, box(3), borderValue=255).ravel()[inked] > 0
+        self._at_edge = set(np.unique(owner[rim]).tolist())
 
     @property
     def frame(self) -> Box:
@@ -145,11 +148,7 @@ class Ink:
 
     def is_at_edge(self, mark: Mark) -> bool:
         """Whether the mark runs off the picture or the paper."""
-        around = mark.box.grown(1, self.labels.shape)
-        if around.width < mark.box.width + 2 or around.height < mark.box.height + 2:
-            return True
-        paper = self.paper[around.window]
-        return not paper.all() and bool((cv2.dilate(~paper, box(3)) & self.mask_of([mark], around)).any())
+        return mark.label in self._at_edge
 
     def is_cut_off(self, marks: Sequence[Mark]) -> bool:
         return any(map(self.is_at_edge, marks))
@@ -200,6 +199,8 @@ class Ink:
                     mark, label=label, box=Box(left, top, left + width, top + height), area=int(own.sum())
                 )
             )
+        if mark.label in self._at_edge:
+            self._at_edge.add(self._labels_used)
         self._labels_used += 1
         return [part for part in parts if part.area]
 

@@ -19,6 +19,7 @@ SAMPLE = 24  # crops that are read the other way
 PLAINLY_RIGHT = 0.8  # of the writing: if so much is sure digits, no other way is tried
 NOT_SIDEWAYS, MANY_DIGITS = 0.5, 20  # if so much is, and so many, the page does not lie on its side
 GIBBERISH = 0.5  # of the fields: if more are wild guesses, it may
+TEXTURE = 400  # fields: so many wild guesses are a texture, which no turning will help
 BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, as most pages are upright
 BY_CHANCE, BY_CHANCE_A_FIELD = 0.8, 0.03  # and the sure digits that it must gain besides
 ROUND, LONE = 0.3, 0.6  # of other digits: the worth of a 0 or an 8, and of a digit on its own
@@ -53,6 +54,8 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
     if _sure_digits(readings) >= PLAINLY_RIGHT * written:
         return attempts[0], False
     is_gibberish = np.mean([bool(r.text) and r.confidence < 0.5 for r in readings]) > GIBBERISH
+    if is_gibberish and len(readings) > TEXTURE:
+        return attempts[0], True
     is_poor = _sure_digits(readings) < max(NOT_SIDEWAYS * written, MANY_DIGITS)
     if is_gibberish or (is_poor and _may_be_sideways(attempts[0].writing)):
         attempts[1] = attempt(1)
@@ -62,8 +65,11 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
         scores[turns + 2] = scores[turns] + _gain(np.flip, tried.evidence, recognise)
     best = max(scores, key=scores.__getitem__)
     if not _is_better(scores[best], scores[0], len(readings)):
-        return attempts[0], scores[best] > BETTER_BY * scores[0] + RIVAL_DIGITS
-    return attempts.get(best) or attempt(best), False
+        return attempts[0], scores[best] > BETTER_BY * scores[0] + RIVAL_DIGITS and len(readings) <= SAMPLE
+    turned = attempts.get(best) or attempt(best)
+    if _sure_digits(turned.evidence.values()) > scores[0]:  # the sample may have misled
+        return turned, False
+    return attempts[0], False
 
 
 def in_a_mirror(readings: dict[Patch, Reading], recognise: Recognise) -> tuple[bool, bool]:

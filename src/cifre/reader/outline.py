@@ -60,7 +60,7 @@ def find_paper(grey: Grey, ink: Ink, marks: Sequence[Mark]) -> Paper:
     shapes = (_quadrilateral(ground > level) for level in np.linspace(DEEPEST_SHADOW, DESK, 6) * brightness)
     corners = next((shape for shape in shapes if shape is not None), None)
     bright = corners if corners is not None else _largest(ground > SURELY_PAPER * brightness)
-    if bright is None or cv2.contourArea(bright.astype(np.float32)) > WHOLE * tiny.size:
+    if bright is None or not 0 < cv2.contourArea(bright.astype(np.float32)) < WHOLE * tiny.size:
         return Paper(ink.paper)
     # Where the paper runs out of the picture, its outline is pushed past the border.
     bright = bright.reshape(-1, 2)
@@ -85,7 +85,7 @@ def _shade(roughness: Darkness, paper: Mask) -> Mask:
     """The broad parts outside the paper that are about as smooth as it is, with a seam to join them to it."""
     step, reach = max(1, max(paper.shape) // OUTLINE_SIDE), OUTLINE_SIDE // 16
     usual = cv2.medianBlur(np.ascontiguousarray(roughness[::step, ::step]), reach)
-    is_paper = paper[::step, ::step] > 0
+    is_paper = cv2.dilate(paper, box(step))[::step, ::step] > 0
     smooth = (usual <= ROUGHER * np.median(usual[is_paper]) + FAINTEST).astype(np.uint8) * 255
     shade = cv2.dilate(cv2.erode(smooth * ~is_paper, box(reach)), box(3 * reach)) & smooth
     shade = cv2.morphologyEx(shade, cv2.MORPH_CLOSE, box(3 * reach))  # bold writing is rough too

@@ -154,12 +154,19 @@ def _joined(pieces: list[Rule], digit_height: float) -> list[Rule]:
     return rules
 
 
+def sampled(darkness: Darkness, rows: NDArray[np.float64], columns: NDArray[np.float64]) -> Darkness:
+    """The pixels nearest to these places, with the border carried on beyond the picture."""
+    height, width = darkness.shape
+    y = np.minimum(np.maximum(rows + 0.5, 0), height - 1).astype(np.intp)
+    return darkness[y, np.minimum(np.maximum(columns, 0), width - 1).astype(np.intp)]
+
+
 def _sections(rule: Rule, darkness: Darkness, digit_height: float) -> Darkness:
     """Cross-sections of the rule, one a column, with the rule in the middle row."""
     reach = int(THICKEST * digit_height / 2) + 3
     along = np.arange(rule.start, rule.end, max(1, rule.length / 150))
-    rows = np.rint(rule.at(along) + np.arange(-reach, reach + 1)[:, None]).astype(int)
-    return darkness[rows.clip(0, len(darkness) - 1), along.astype(int).clip(0, darkness.shape[1] - 1)]
+    rows = rule.at(along) + np.arange(-reach, reach + 1)[:, None]
+    return sampled(darkness, rows, along)
 
 
 def _is_clear(rule: Rule, darkness: Darkness, digit_height: float) -> bool:
@@ -198,10 +205,7 @@ def _followed(rule: Rule, darkness: Darkness, digit_height: float) -> Rule:
         steps = np.arange(1, min(WIDEST_BREAK * digit_height, darkness.shape[1] - 1 - x if way > 0 else x))
         if len(steps) < digit_height / 2:
             continue
-        ahead = darkness[
-            np.rint(y + slope * steps + rows).astype(int).clip(0, len(darkness) - 1),
-            (x + way * steps).astype(int),
-        ]
+        ahead = sampled(darkness, y + slope * steps + rows, x + way * steps)
         crest = ahead[1:-1].max(axis=0)
         is_rule = (crest > UNBROKEN * rule.darkness) & (ahead[[0, -1]].max(axis=0) < crest / 2)
         balance = np.cumsum(np.where(is_rule, 1, -0.5))
@@ -238,9 +242,7 @@ def _is_underline(rule: Rule, darkness: Darkness, digit_height: float) -> bool:
     """Whether writing stands on much of a line, unlike the side of a frame or the bars of sevens."""
     along = np.arange(rule.start, rule.end)
     rows = rule.at(along) - rule.thickness - np.arange(2, ON_THE_LINE * digit_height + 3)[:, None]
-    above = darkness[
-        rows.astype(int).clip(0, len(darkness) - 1), along.astype(int).clip(0, darkness.shape[1] - 1)
-    ]
+    above = sampled(darkness, rows, along)
     return bool(np.mean(above.max(axis=0) > rule.darkness / 2) > UNDERLINED)
 
 

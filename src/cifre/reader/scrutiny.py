@@ -6,14 +6,19 @@ from itertools import compress, groupby
 
 import numpy as np
 
-from cifre.reader.layout import Patch, as_patch, words_in
+from cifre.reader.layout import Patch, as_patch
 from cifre.reader.marks import Box, bounds
 from cifre.reader.orientation import Attempt, Recognise, in_a_mirror
 from cifre.reader.plan import Plan
 from cifre.reader.recogniser import Grey, Reading
 from cifre.reader.spots import EMPTY
+from cifre.reader.words import words_in
+
+WORD = Reading("", "other", 1.0)
 
 LIKELY = 0.5  # the confidence at which part of a phrase is taken for a number
+PHRASE = 4  # words: more are running text
+LOOKALIKES = "015"  # a lone o, l or s passes for these
 PLAIN = 0.9  # the same for pale marks that may lie on the desk
 CROP_ROWS, CROP_LENGTH = 72, 4.0  # a picture of no more pixels, and heights, is one number whatever it seems
 CROP = 4.0  # digit heights: a lower picture is one too, unless it plainly holds several
@@ -24,6 +29,8 @@ FEWEST_MARKS = 3
 
 def scrutinise(attempt: Attempt, grey: Grey, recognise: Recognise, expect_table: bool) -> Attempt:
     """The attempt with the faults mended that only reading can show."""
+    prose = [patch for patch in attempt.plan.patches if patch.is_prose]
+    attempt = replace(attempt, readings=attempt.readings | dict.fromkeys(prose, WORD))
     if not expect_table and (whole := _as_one_number(attempt, grey, recognise)) is not None:
         return whole
     attempt = _judging_faint(_without_desk(attempt), recognise)
@@ -78,7 +85,7 @@ def _without_desk(attempt: Attempt) -> Attempt:
 
 def _judging_faint(attempt: Attempt, recognise: Recognise) -> Attempt:
     """Faint writing that reads better in a mirror is on the back of the sheet; if worse, it is pencil."""
-    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint}
+    faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint and patch.marks}
     is_behind, is_in_front = in_a_mirror(faint, recognise)
     if is_behind:
         return replace(attempt, readings=attempt.readings | dict.fromkeys(faint, EMPTY))
@@ -107,9 +114,10 @@ def _words_and_numbers(
     attempt: Attempt, patch: Patch, recognise: Recognise
 ) -> Iterator[tuple[Patch, Reading]]:
     ink, height = attempt.writing.ink, attempt.writing.digit_height
-    parts = [as_patch(ink, word, height) for word in words_in(patch.marks)]
-    if len(parts) < 2:
+    words = words_in(patch.marks)
+    if len(words) < 2:
         return
+    parts = [as_patch(ink, word, height) for word in words]
     readings = _read(parts, recognise)
     if all(r.status != "other" for r in readings) or not any(
         r.text and r.confidence > LIKELY for r in readings
@@ -120,8 +128,9 @@ def _words_and_numbers(
         joined = as_patch(ink, [*first.marks, *(mark for part, _ in rest for mark in part.marks)], height)
         if rest and not is_word:
             [reading] = _read([joined], recognise)
-        # A lone l, o or s passes for a digit.
-        yield replace(joined, is_doubtful=joined.is_doubtful or reading.text in set("015")), reading
+        digits = "".join(filter(str.isdigit, reading.text))
+        is_letter = len(digits) == 1 and (len(words) > PHRASE or digits in LOOKALIKES)
+        yield replace(joined, is_doubtful=joined.is_doubtful or is_letter), reading
 
 
 def _doubting_lookalikes(attempt: Attempt) -> Attempt:
@@ -139,7 +148,7 @@ def _doubting_lookalikes(attempt: Attempt) -> Attempt:
 
 def _doubting_struck(attempt: Attempt) -> Attempt:
     """A long strike-out was rubbed out with the rules, and has left its number looking clean."""
-    patches = list(attempt.readings)
+    patches = [patch for patch in attempt.readings if patch.marks]
     struck = compress(patches, attempt.writing.is_struck([bounds(patch.marks) for patch in patches]))
     return _swapped(attempt, {patch: [replace(patch, is_doubtful=True)] for patch in struck})
 

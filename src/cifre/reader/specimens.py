@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from cifre.data import mnist
+from cifre.reader.results import Field, Page
 
 Cover = NDArray[np.float32]
 """How much of each pixel the ink covers, from 0 to 1."""
@@ -57,6 +58,16 @@ class Specimen:
     image: Image.Image
     rows: list[list[str]]
     """The numbers line by line, or a table's cells. A cell of words is `?`."""
+    is_table: bool = False
+
+    def rows_of(self, page: Page) -> list[list[Field]]:
+        """What was read, in the form of `rows`."""
+        cells = [list(row) for table in page.tables for row in table.rows]
+        if self.is_table:
+            return cells
+        return [
+            numbers for row in (*page.lines, *cells) if (numbers := [field for field in row if field.text])
+        ]
 
 
 @cache
@@ -190,7 +201,7 @@ def table(seed: int, troubles: Collection[str] = (), shape: tuple[int, int] = (8
                 drift, indent = drift * 1.8, indent - 0.55 * height
             pen.write(text.strip("?"), left + indent, top + pitch / 2 + drift)
     rules = _grid(pen, xs, ys, troubles) * (0.2 if "faint" in troubles else rng.uniform(0.5, 0.9))
-    return Specimen(_photo(rng, pen.ink, rules, troubles), rows)
+    return Specimen(_photo(rng, pen.ink, rules, troubles), rows, is_table=True)
 
 
 def _grid(pen: Pen, xs: NDArray[np.float64], ys: NDArray[np.float64], troubles: Collection[str]) -> Cover:

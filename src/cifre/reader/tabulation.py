@@ -29,7 +29,7 @@ class Tabulation:
 
     @property
     def filled(self) -> NDArray[np.bool_]:
-        return np.array([[patch.crop is not None for patch in row] for row in self.cells()])
+        return np.array([[patch.crop is not None or patch.is_prose for patch in row] for row in self.cells()])
 
     def cells(self) -> list[list[Patch]]:
         """The rows, with an empty patch wherever a line skips a column."""
