@@ -137,6 +137,16 @@ def test_training_on_bytes_makes_no_copy_of_them():
     assert peak < data.x_train.nbytes / 8
 
 
+def test_pictures_of_many_widths_do_not_pile_up_memory():
+    network = nn.Network(nn.Conv(64, 1), nn.ReLU(), nn.Conv(3, (32, 1)), loss=nn.CTC("ab")).build((32, None))
+    tracemalloc.start()
+    for width in range(1000, 1030):  # each takes 16 MB
+        network.predict(np.zeros((1, 32, width), np.uint8))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 150e6
+
+
 @pytest.mark.parametrize(
     ("schedule", "factors"),
     [

@@ -30,6 +30,8 @@ class Program:
         self, batch: int, threads: int, keep: bool = False, derived: dict[Weights, Weights] | None = None
     ) -> None:
         self.batch, self.threads, self.keep, self.derived = batch, threads, keep, derived
+        self.floats = 0
+        """Once it is linked, the most that its tensors take."""
         self._sections: list[list[Stage]] = []
         self._cells = zeros(MOST_STREAMS, 2, dtype=np.int64)
         self._streams: list[Stream] = []
@@ -92,6 +94,7 @@ class Program:
         self.cut()
         stages = [stage for section in self._sections for stage in section]
         uses = Counter(tensor for stage in stages for tensor in stage.tensors())
+        self.floats = self.batch * sum(tensor.stride for tensor in uses)
         for stage in stages:
             for tensor in stage.tensors():
                 if (uses[tensor] > 1 or stage.shares or self.keep) and not hasattr(tensor, "data"):

@@ -20,12 +20,12 @@ from cifre.nn.passes import Layer, Pass, Shape, walk
 from cifre.nn.rewrites import fold_batch_norm, pool_first
 from cifre.nn.tasks import Targets
 
-T = TypeVar("T")
+T = TypeVar("T", "Plan", "Single")
 Key = tuple[Any, ...]
 
 LARGEST_BLOCK = 128
 """Samples for one thread in one step. More would gain nothing."""
-PLANS_KEPT = 64
+PLANS_KEPT, FLOATS_KEPT = 64, 2**24
 """For each calling thread: pictures of many widths each need their own."""
 
 
@@ -120,6 +120,7 @@ class Plan:
         program.each(samples.deliver, rows, a, self.results)
         self.scorer = target and Scorer(program, loss, z if loss.head else a, a, target)
         [self.routine] = program.link()
+        self.floats = program.floats
 
     def run(self, x: Array, order: Array, outputs: Array) -> None:
         self.feed.choose(x, order)
@@ -144,7 +145,7 @@ class Single:
     def __init__(
         self, plan: Plan, shape: tuple[int, ...], dtype: DTypeLike, present: Callable[[Array], Array]
     ) -> None:
-        self.plan, self.x = plan, np.zeros(shape, dtype)
+        self.plan, self.floats, self.x = plan, plan.floats, np.zeros(shape, dtype)
         outputs = np.zeros((1, *plan.output_shape), np.float32)
         plan.feed.source.hold(self.x)
         plan.feed.order.hold(np.zeros(1, np.int64))
@@ -160,7 +161,7 @@ class Single:
 
 
 def _remember(plans: dict[Key, T], key: Key, plan: T) -> T:
-    if len(plans) >= PLANS_KEPT:
+    while len(plans) >= PLANS_KEPT or sum(kept.floats for kept in plans.values()) > FLOATS_KEPT:
         del plans[next(iter(plans))]  # the oldest
     plans[key] = plan
     return plan
