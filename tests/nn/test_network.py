@@ -144,7 +144,7 @@ def test_pictures_of_many_widths_do_not_pile_up_memory():
         network.predict(np.zeros((1, 32, width), np.uint8))
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 150e6
+    assert held < 200e6
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ Key = tuple[Any, ...]
 
 LARGEST_BLOCK = 128
 """Samples for one thread in one step. More would gain nothing."""
-PLANS_KEPT, FLOATS_KEPT = 64, 2**24
+PLANS_KEPT, FLOATS_KEPT = 64, 2**25
 """For each calling thread: pictures of many widths each need their own."""
 
 
