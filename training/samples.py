@@ -30,9 +30,9 @@ HAND_SHARES = {
     "kensanata": 8,
     "bhmsds": 1.5,
     "hwd": 1,
-    "optdigits": 0.5,
+    "optdigits": 0.3,
     "script": 3,
-    "print": 4,
+    "print": 3,
 }
 UNMARKED_ALLOWED = 0.1
 """How often a weather cell may be read without its point. Always, and the network overlooks real commas."""
@@ -72,8 +72,8 @@ class Sampler:
         self.shares: dict[Callable[[], Sample], float] = {
             self._number: 68,
             self._pen_number: 1.5,
-            partial(self._real, "registers"): 6,
-            partial(self._real, "weather"): 3.5,
+            partial(self._real, "registers"): 5,
+            partial(self._real, "weather"): 2.5,
             partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
             self._word: 3,

@@ -11,7 +11,7 @@ UNITS = ["kg", "g", "cm", "m", "mm", "km", "h", "ml", "%", "€", "$", "A", "B",
 GRADES = ["A", "B", "C", "D", "E", "F", "A+", "A-", "B+", "B-", "C+", "C-", "AB", "NA", "N/A", "P", "X", "ab"]
 DISTINCT_LETTERS = "ABCEFHKMNPRTVWXadefhkmnprtwx"
 """Letters that can be told from a digit when they stand alone."""
-CLOSERS = [".", ".", ".", ",", "·", "-", ".-", "·-", ".—", ".—", "—", "=", "=", ".=", ".="]
+CLOSERS = [".", ".", ".", ".", ",", ",", ",", "·", "-", ".-", "·-", ".—", ".—", "—", "=", "=", ".=", ".="]
 """What people put after a number, to end a sentence or to guard an amount."""
 
 
@@ -21,7 +21,7 @@ def number(random: Random) -> str:
     text = random.choices(forms, shares)[0](random)
     if random.random() < 0.07:
         text = random.choice("------+") + text
-    if random.random() < (0.45 if len(text) > 5 else 0.08):
+    if random.random() < (0.45 if len(text) > 5 else 0.2 if len(text) > 3 and text.isdigit() else 0.06):
         text += random.choice(CLOSERS)
     return text
 
@@ -67,7 +67,7 @@ def spellings(text: str) -> Spellings:
 
 def _digits(random: Random, count: int) -> str:
     """Mostly even odds, with more of the ones, round endings and repeats that real numbers have."""
-    digits = random.choices("0123456789012345678901157", k=count)
+    digits = random.choices("0123456789012345678901255789", k=count)
     if count > 1 and random.random() < 0.12:
         place = random.randrange(count - 1)
         digits[place + 1 : place + 3] = digits[place] * len(digits[place + 1 : place + 3])
@@ -75,7 +75,7 @@ def _digits(random: Random, count: int) -> str:
 
 
 def _whole(random: Random, count: int) -> str:
-    return random.choice("111123456789") + _digits(random, count - 1)
+    return random.choice("1111222345556789") + _digits(random, count - 1)
 
 
 def _decimal(random: Random) -> str:
@@ -120,8 +120,8 @@ _FORMS = [
     (lambda random: _digits(random, 4), 5),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
-    (_decimal, 35),
-    (lambda random: str(random.randint(1800, 2039)), 4),
+    (_decimal, 33),
+    (lambda random: str(random.randint(1850, 2039)), 5),
     (_amount, 18),
     (_date, 2),
     (_pair, 3.5),

@@ -127,9 +127,9 @@ class Writer:
                 height, drop = height * self.zero_size, zero_drop
             rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
             top = rise + (1 - height) * drop
-            tall_odds = 0.25 * (character == "1") + 0.12 * (character == "6") + 0.2 * (place == 0)
+            tall_odds = 0.25 * (character == "1") + 0.12 * (character == "6") + 0.3 * (place == 0)
             if character.isdigit() and "/" not in text and random.random() < tall_odds * shake:
-                taller = random.uniform(0.1, 0.4)
+                taller = random.uniform(0.1, 0.5)
                 top, height = top - taller * random.uniform(0.5, 1), height + taller
             elif character in "79534" and random.random() < 0.1 * shake:
                 top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail
