@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def line_network() -> nn.Network:
-    """Four columns to an output step, each of which sees about three digit heights of the strip."""
+    """Four columns to an output step, each of which sees about four digit heights of the strip."""
     return nn.Network(
         *_block(16, pool=(2, 2)),
         *_block(48, pool=(2, 2)),
@@ -37,6 +37,8 @@ def line_network() -> nn.Network:
         *_block(96, pool=(2, 1)),
         *_block(128, pool=(2, 1)),
         *_block(160, (2, 3)),
+        nn.Residual(*_block(160, (1, 3))),
+        nn.Residual(*_block(160, (1, 5))),
         nn.Residual(*_block(160, (1, 3))),
         nn.Residual(*_block(160, (1, 5))),
         nn.Conv(len(ALPHABET) + 1, 1),

@@ -102,7 +102,15 @@ def _date(random: Random) -> str:
 
 def _pair(random: Random) -> str:
     sign, lengths = random.choice(
-        [("/", (1,)), ("/", (1, 1, 2)), ("/", (1, 2)), ("-", (1, 2, 3, 4)), (":", (2,)), ("+", (1, 2))]
+        [
+            ("/", (1,)),
+            ("/", (1,)),
+            ("/", (1, 1, 2)),
+            ("/", (1, 2)),
+            ("-", (1, 2, 3, 4)),
+            (":", (2,)),
+            ("+", (1, 2)),
+        ]
     )
     return sign.join(_digits(random, random.choice(lengths)) for _ in range(2))
 
@@ -124,6 +132,6 @@ _FORMS = [
     (lambda random: str(random.randint(1850, 2039)), 5),
     (_amount, 18),
     (_date, 2),
-    (_pair, 3.5),
+    (_pair, 5.5),
     (_spaced, 2),
 ]

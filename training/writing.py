@@ -17,6 +17,8 @@ SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
 DOT_GREYS = (255, 255, 200, 150, 115)
 """Many points are a mere touch of the pen."""
+FAINT_DOT_GREYS = (85, 60)
+"""Points that a blurred photo all but loses. They are given room, from which the network learns to doubt."""
 SMALLEST_DOT = 2
 """The thickness of a point, in pixels. One that cannot be seen would teach the network to guess."""
 ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
@@ -27,6 +29,8 @@ OWN_SHAPES = 0.2
 """The share of a recorded hand's digits that it writes in a drawn shape instead."""
 OWN_ONES = 0.4
 """The same for the 1, whose long upstroke is common on the continent and rare in the recordings."""
+TALL_BARS = 0.17
+"""The share of writers whose 1 is a bare upright stroke, mostly taller than the other digits."""
 
 
 @dataclass
@@ -70,11 +74,14 @@ class Writer:
         self.forms: dict[str, str | None] = {}
         self.cramped = not printed and random.random() < 0.4
         self.nesting = 0 if printed else random.choice([0, random.uniform(0.3, 0.9)])
+        self.tall_bars = not printed and random.random() < TALL_BARS
+        if self.tall_bars:
+            self.forms["1"] = random.choice(shapes.BARS)
         if printed:
             self.slant, self.gap, self.breadth = 0.0, random.uniform(0.05, 0.22), random.uniform(0.85, 1.1)
             self.unsteadiness, self.joining, self.zero_size = 0.0, 0.0, 1.0
             return
-        self.slant = random.triangular(-0.3, 0.75, 0.08)
+        self.slant = random.triangular(-0.3, 0.25 if self.tall_bars else 0.75, 0.05)
         self.gap = random.triangular(-0.07, 0.4, 0.1) if random.random() < 0.92 else random.uniform(0.3, 0.7)
         self.breadth = math.exp(random.gauss(0.02, 0.21))
         self.breadth = max(self.breadth, self.pen / THICKEST_PEN)
@@ -86,7 +93,8 @@ class Writer:
     def write(self, text: str) -> Writing:
         """Set `text` from left to right."""
         random = self.random
-        writing = Writing(self.pen, dot_grey=255 if self.printed else random.choice(DOT_GREYS))
+        greys = DOT_GREYS if self.cramped else DOT_GREYS + FAINT_DOT_GREYS
+        writing = Writing(self.pen, dot_grey=255 if self.printed else random.choice(greys))
         x, last, overhang = 0.0, " ", 0.0
         shoulder = np.zeros(2)  # the top of the last glyph, from which zeros are strung together
         for character, (top, height, breadth) in zip(text, self._frames(text), strict=True):
@@ -128,6 +136,7 @@ class Writer:
             rise = 0.6 * rise + random.gauss(0, 0.05 * shake)
             top = rise + (1 - height) * drop
             tall_odds = 0.25 * (character == "1") + 0.12 * (character == "6") + 0.3 * (place == 0)
+            tall_odds += character == "1" and self.tall_bars
             if character.isdigit() and "/" not in text and random.random() < tall_odds * shake:
                 taller = random.uniform(0.1, 0.5)
                 top, height = top - taller * random.uniform(0.5, 1), height + taller
@@ -194,10 +203,10 @@ class Writer:
                 )
             least = 0.03 if "," in (last, character) else self.pen + 0.04
             return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
-        if last == "1" or glyph.width < 0.25:
-            return max(
-                gap, self.pen + 0.05 if glyph.width < 0.25 else self.pen
-            )  # a bare stroke would vanish into its neighbour
+        if self.tall_bars and (last == "1") != (character == "1"):
+            return max(gap, 0.7 * self.pen)  # it may touch, as its ends still show
+        if last == "1" or glyph.width < 0.25:  # a bare stroke would vanish into its neighbour
+            return max(gap, self.pen + 0.05 * (glyph.width < 0.25))
         if last == character == "0" and self.joining:
             gap -= random.uniform(0, 0.2)  # a run of zeros becomes a chain
         return (

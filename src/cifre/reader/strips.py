@@ -46,6 +46,8 @@ FAINT_MARK = 0.2
 """The same when finding their columns: lower, because a lost point or minus changes the number."""
 BODY_CROSSINGS = 0.2
 """Share of the busiest rows' strokes that separates rows of digits from rows of tails and specks."""
+LONGEST_TAIL = 0.6
+"""In digit heights: ink that goes on further above or below them is a rule or a neighbour's."""
 
 
 @dataclass(frozen=True)
@@ -163,5 +165,14 @@ def _digit_rows(writing: NDArray) -> tuple[int, int]:
     totals = np.concatenate([[0], worth.cumsum()])
     bottom = int((totals - np.minimum.accumulate(totals)).argmax())
     top = int(totals[:bottom].argmin())
+    inked = crossings > STROKE_EDGE * strength
+    top, bottom = top - _tail(inked[:top][::-1], bottom - top), bottom + _tail(inked[bottom:], bottom - top)
     lacking = (max(least - (bottom - top), 0) + 1) // 2
     return max(top - lacking, 0), min(bottom + lacking, rows)
+
+
+def _tail(inked: NDArray, body: int) -> int:
+    """Rows to add to a `body` so that a tall digit, in the `inked` rows that lead from it, is not cut off."""
+    length = int(inked[: round(LONGEST_TAIL * body)].cumprod().sum())
+    room = body * (HEIGHT - DIGIT_ROWS) // (2 * DIGIT_ROWS)
+    return max(length - room, 0) * DIGIT_ROWS // HEIGHT
