@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import cifre
-from cifre.reader.choice import load_recogniser
-from cifre.reader.scoring import Scores
+from cifre.reader.adaptation.scoring import Scores
+from cifre.reader.recognition.choice import load_recogniser
 from training.crops import load_crops
 from training.measure import as_cells, read_set
 

@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 
 from cifre import Form, MisfitError, Page
 from cifre.reader import specimens as pages
-from cifre.reader.choice import load_recogniser
 from cifre.reader.forms import specimens
 from cifre.reader.forms.reading import FormReader
 from cifre.reader.pictures import load
+from cifre.reader.recognition.choice import load_recogniser
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "forms"
 ROSTER = (EXAMPLES / "roster.csv").read_text().split()[1:]

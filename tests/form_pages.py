@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cifre import Field, Form, Page
-from cifre.reader.marks import Box
+from cifre.reader.ink.marks import Box
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "forms"
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from cifre import Field, Page, Reader, Table
-from cifre.reader.marks import Box
+from cifre.reader.ink.marks import Box
 
 SIDE = 40  # of a cell, in pixels
 

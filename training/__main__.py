@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cifre import nn
 from cifre.reader.adaptation.rehearsal import SHIPPED_LESSONS, save_lessons
-from cifre.reader.lines import SHIPPED_MODEL, LineRecogniser
+from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
 from training import recipe
 from training.calibrate import calibrate
 from training.samples import load_sources, rehearsal_lessons

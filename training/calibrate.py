@@ -6,9 +6,9 @@ import logging
 from pathlib import Path
 
 from cifre import nn
-from cifre.reader.calibration import Calibration, Verdict
-from cifre.reader.lines import LineRecogniser
-from cifre.reader.scoring import is_right
+from cifre.reader.adaptation.scoring import is_right
+from cifre.reader.recognition.calibration import Calibration, Verdict
+from cifre.reader.recognition.lines import LineRecogniser
 from training.measure import read_set
 
 SETS = ("adapt/clinic", "adapt/cheques", "train/registers")

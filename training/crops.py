@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.recogniser import Grey
 
 HELD_BACK_ONE_IN = 10
 

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from cifre.reader.choice import load_recogniser
-from cifre.reader.labels import Example
-from cifre.reader.recogniser import Reading, Recogniser
-from cifre.reader.scoring import Scores, is_right
+from cifre.reader.adaptation.labels import Example
+from cifre.reader.adaptation.scoring import Scores, is_right
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.recogniser import Reading, Recogniser
 from training.crops import load_crops
 
 SETS = ("clinic", "cheques", "ballpoint", "lone-digits")

@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.recogniser import Grey
 from training.writing import SUBPIXEL_BITS, Writing
 
 TEXTURE_SIZE = (192, 1024)
 """Rows and columns of the textures, which are made once and cut at random."""
-PATTERNS = 60
+PATTERNS = 20
 BOLD_PEN = 0.1
 """In digit heights: finer strokes lose contrast in a photograph."""
 

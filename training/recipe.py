@@ -11,8 +11,8 @@ import safetensors.numpy
 from cifre import nn
 from cifre.files import write_atomically
 from cifre.reader.adaptation.lessons import ROW_WIDTH, Lesson, batch_of, rows_of
-from cifre.reader.decoding import ALPHABET
-from cifre.reader.strips import HEIGHT
+from cifre.reader.recognition.decoding import ALPHABET
+from cifre.reader.recognition.strips import HEIGHT
 from training.muon import Muon
 from training.revision import to_revise
 from training.samples import Sampler, Sources

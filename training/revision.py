@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cifre.reader.adaptation.lessons import COLUMNS_A_STEP, GAP, Lesson, Row
-from cifre.reader.decoding import ALPHABET, meaning
+from cifre.reader.recognition.decoding import ALPHABET, meaning
 
 MOST_SHOWINGS = 3
 CLOSE_RIVAL = 0.1

@@ -10,8 +10,8 @@ from random import Random
 import numpy as np
 
 from cifre.reader.adaptation.lessons import Lesson, Spellings, cut
-from cifre.reader.decoding import has_digit
-from cifre.reader.strips import find_ink
+from cifre.reader.recognition.decoding import has_digit
+from cifre.reader.recognition.strips import find_ink
 from training import shapes, texts
 from training.crops import Crop, load_crops
 from training.glyphs import Glyph

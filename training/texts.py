@@ -5,7 +5,7 @@ import string
 from random import Random
 
 from cifre.reader.adaptation.lessons import Spellings
-from cifre.reader.decoding import LETTER
+from cifre.reader.recognition.decoding import LETTER
 
 UNITS = ["kg", "g", "cm", "m", "mm", "km", "h", "ml", "%", "€", "$", "A", "B", "C", "F", "K", "R", "a", "x"]
 GRADES = ["A", "B", "C", "D", "E", "F", "A+", "A-", "B+", "B-", "C+", "C-", "AB", "NA", "N/A", "P", "X", "ab"]

@@ -7,11 +7,11 @@ from cifre.errors import CifreError, MisfitError, ModelError, PictureError, Sett
 
 if TYPE_CHECKING:
     from cifre.reader.adaptation import adapt
+    from cifre.reader.adaptation.scoring import evaluate
     from cifre.reader.forms.form import Form
+    from cifre.reader.output.records import to_dataframe
     from cifre.reader.pipeline import Reader, read
-    from cifre.reader.records import to_dataframe
     from cifre.reader.results import Field, Page, Table
-    from cifre.reader.scoring import evaluate
 
 __all__ = [
     "CifreError",
@@ -32,10 +32,10 @@ __all__ = [
 
 _HOMES = {
     "adapt": "adaptation",
-    "evaluate": "scoring",
+    "evaluate": "adaptation.scoring",
     "Reader": "pipeline",
     "read": "pipeline",
-    "to_dataframe": "records",
+    "to_dataframe": "output.records",
     "Field": "results",
     "Form": "forms.form",
     "Page": "results",

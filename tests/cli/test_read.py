@@ -12,9 +12,10 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from cifre.reader import batch
-from cifre.reader.choice import DEFAULT_MODEL
+from cifre.reader.batches.jobs import Settings, read_parts, workers_for
+from cifre.reader.batches.parts import find_parts
 from cifre.reader.pipeline import Reader
+from cifre.reader.recognition.lines import SHIPPED_MODEL
 from cifre.reader.workspace import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -159,10 +160,10 @@ def test_a_stack_of_forms_becomes_one_table_and_the_foreign_page_is_named(run):
 def test_what_is_sent_to_a_cluster_needs_none_of_this_machines_files(folder):
     Image.new("L", (60, 60), 255).save(folder / "two.pdf", save_all=True, append_images=[Image.open(NUMBERS)])
     (folder / "broken.png").write_bytes(b"broken")
-    parts = [part for part in batch.find_parts(folder) if "page1" not in part.name]
-    at_home, packed = list(batch.read_parts(parts, batch.Settings())), [part.packed() for part in parts]
+    parts = [part for part in find_parts(folder) if "page1" not in part.name]
+    at_home, packed = list(read_parts(parts, Settings())), [part.packed() for part in parts]
     shutil.rmtree(folder)
-    assert list(batch.read_parts(packed, batch.Settings(DEFAULT_MODEL.read_bytes()))) == at_home
+    assert list(read_parts(packed, Settings(SHIPPED_MODEL.read_bytes()))) == at_home
     assert [len(outcome.pages) for outcome in at_home] == [0, 1, 1, 1]
 
 
@@ -171,12 +172,12 @@ def test_a_cluster_that_loses_a_worker_loses_no_page(tmp_path):
 
     for number in range(12):
         shutil.copy(NUMBERS, tmp_path / f"{number}.jpg")
-    parts, settings, names = list(batch.find_parts(tmp_path)), batch.Settings(), []
+    parts, settings, names = list(find_parts(tmp_path)), Settings(), []
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        batch.workers_for(parts, settings, cluster=cluster.scheduler_address) as workers,
+        workers_for(parts, settings, cluster=cluster.scheduler_address) as workers,
     ):
-        for outcome in batch.read_parts(parts, settings, workers):
+        for outcome in read_parts(parts, settings, workers):
             names += [Path(page.file).stem for page in outcome.pages if page.lines]
             if len(names) == 3:
                 os.kill(cluster.workers[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))

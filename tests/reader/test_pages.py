@@ -4,7 +4,7 @@ import pytest
 
 import cifre
 from cifre.reader import specimens
-from cifre.reader.recogniser import Reading
+from cifre.reader.recognition.recogniser import Reading
 
 
 class Ones:

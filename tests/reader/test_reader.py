@@ -11,8 +11,8 @@ from PIL import ImageColor
 
 import cifre
 from cifre.reader import specimens
-from cifre.reader.overlay import COLOURS
-from cifre.reader.patterns import expression_for
+from cifre.reader.output.overlay import COLOURS
+from cifre.reader.recognition.patterns import expression_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

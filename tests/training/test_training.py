@@ -9,7 +9,7 @@ import pytest
 
 from cifre import nn
 from cifre.reader.adaptation.lessons import Lesson
-from cifre.reader.decoding import ALPHABET
+from cifre.reader.recognition.decoding import ALPHABET
 from training import recipe, samples, shapes, texts
 from training.crops import Crop, load_crops
 from training.hands import Hand

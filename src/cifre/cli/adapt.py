@@ -12,7 +12,7 @@ from cifre.cli import options
 from cifre.errors import SettingError
 
 if TYPE_CHECKING:
-    from cifre.reader.scoring import Disagreement
+    from cifre.reader.adaptation.scoring import Disagreement
 
 MOST_LISTED = 20
 

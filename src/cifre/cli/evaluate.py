@@ -47,7 +47,7 @@ def evaluate(
     from cifre import nn
     from cifre.data import load, mnist
     from cifre.nn.assessment import Classification
-    from cifre.reader.labels import is_label_file
+    from cifre.reader.adaptation.labels import is_label_file
 
     if data is None and file.suffix.lower() == ".csv":
         return _evaluate_reader(None, file, output, as_json)
@@ -72,7 +72,7 @@ def evaluate(
 
 
 def _evaluate_reader(model: Path | None, labels: Path, output: Path | None, as_json: bool) -> None:
-    from cifre.reader import scoring
+    from cifre.reader.adaptation import scoring
 
     scores = scoring.evaluate(labels, model)
     typer.echo(json.dumps(scores.to_dict()) if as_json else scores)

@@ -28,8 +28,8 @@ def draft(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a form file for a sample page, with its reference picture and an overlay of the names."""
+    from cifre.reader.batches.parts import OVERLAY_SUFFIX, REFERENCE_SUFFIX
     from cifre.reader.forms import drafting
-    from cifre.reader.parts import OVERLAY_SUFFIX, REFERENCE_SUFFIX
 
     if output.suffix.lower() != ".toml":
         raise SettingError(f"end {output} in .toml")
@@ -48,9 +48,9 @@ def draft(
 @form.command()
 def check(path: Annotated[Path, Argument(metavar="FORM.toml", help="A form file.")]) -> None:
     """Check a form file, say what it reads, and draw its overlay afresh."""
+    from cifre.reader.batches.parts import OVERLAY_SUFFIX
     from cifre.reader.forms.chart import chart
     from cifre.reader.forms.form import Form
-    from cifre.reader.parts import OVERLAY_SUFFIX
 
     _describe(loaded := Form.load(path))
     if loaded.reference:
@@ -58,7 +58,7 @@ def check(path: Annotated[Path, Argument(metavar="FORM.toml", help="A form file.
 
 
 def _describe(form: "Form") -> None:
-    from cifre.reader.writers import printable
+    from cifre.reader.output.records import printable
 
     lines = [f"field {field.name}" for field in form.fields]
     for table in form.tables:

@@ -92,16 +92,17 @@ def read(
         check_output(output, overwrite)
 
     from cifre.cli.tally import Tally
-    from cifre.reader import batch
+    from cifre.reader.batches.jobs import Settings, read_parts, workers_for
+    from cifre.reader.batches.journal import resumable
     from cifre.reader.forms.form import Form
-    from cifre.reader.journal import resumable
     from cifre.reader.numbers import Notation
+    from cifre.reader.output.records import Style
+    from cifre.reader.output.writers import WRITERS
     from cifre.reader.workspace import Workspace
-    from cifre.reader.writers import WRITERS, Style
 
     warnings.filterwarnings("ignore", module="PIL")  # what matters among these becomes an error of ours
     logging.getLogger("distributed.client").disabled = True  # and so does a lost scheduler
-    settings = batch.Settings(
+    settings = Settings(
         model and model.absolute(),
         layout.value,
         pattern,
@@ -121,11 +122,9 @@ def read(
         parts = tally.parts(paths)
         traced = len(parts) > 1 or len(paths) > 1 or Path(paths[0]).is_dir()
         style = Style(marks, traced, Notation.of(locale), one_row_per.value if one_row_per else None)
-        workers = stack.enter_context(batch.workers_for(parts, settings, jobs, cluster))
+        workers = stack.enter_context(workers_for(parts, settings, jobs, cluster))
         if is_printed:
-            pages = tally.pages(
-                batch.read_parts(parts, settings, workers), len(parts), not sys.stdout.isatty()
-            )
+            pages = tally.pages(read_parts(parts, settings, workers), len(parts), not sys.stdout.isatty())
             if first := next(pages, None):
                 WRITERS[format](chain([first], pages), sys.stdout.buffer, style)
         else:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from cifre.errors import PictureError
 from cifre.files import write_atomically
-from cifre.reader.batch import Outcome, Settings
-from cifre.reader.parts import OVERLAY_SUFFIX, Part, find_parts, parts_of
+from cifre.reader.batches.jobs import Outcome, Settings
+from cifre.reader.batches.parts import OVERLAY_SUFFIX, Part, find_parts, parts_of
+from cifre.reader.output.records import printable
 from cifre.reader.results import Page
 from cifre.reader.workspace import Workspace
-from cifre.reader.writers import printable
 
 
 class Tally:

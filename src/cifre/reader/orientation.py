@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cifre.reader.bearings import nearest_neighbours
-from cifre.reader.layout import Patch
-from cifre.reader.plan import Plan
-from cifre.reader.recogniser import Grey, Reading
-from cifre.reader.sheet import Sheet
-from cifre.reader.writing import Writing
+from cifre.reader.ink.bearings import nearest_neighbours
+from cifre.reader.ink.sheet import Sheet
+from cifre.reader.ink.writing import Writing
+from cifre.reader.layout.lines import Patch
+from cifre.reader.layout.plan import Plan
+from cifre.reader.recognition.recogniser import Grey, Reading
 
 Recognise = Callable[[Sequence[Grey]], list[Reading]]
 

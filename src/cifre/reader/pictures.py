@@ -18,8 +18,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cifre.errors import PictureError
 from cifre.files import StrPath
-from cifre.reader.ink import shrink
-from cifre.reader.recogniser import Grey
+from cifre.reader.ink.light import shrink
+from cifre.reader.recognition.recogniser import Grey
 
 Source = StrPath | bytes | Image.Image | np.ndarray
 Rendering = tuple[Image.Image, tuple[int, int]]

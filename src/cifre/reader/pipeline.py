@@ -1,6 +1,5 @@
 """The reader: one call for all the stages."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,24 +9,24 @@ import numpy as np
 
 from cifre.errors import MisfitError, PictureError, SettingError
 from cifre.files import StrPath
-from cifre.reader.choice import load_recogniser
 from cifre.reader.columns import with_column_doubts
 from cifre.reader.forms.form import Form
 from cifre.reader.forms.reading import FormReader
-from cifre.reader.ink import dark_on_light
-from cifre.reader.layout import Patch
-from cifre.reader.marks import Box
+from cifre.reader.ink.light import dark_on_light
+from cifre.reader.ink.marks import Box
+from cifre.reader.ink.sheet import find_sheet
+from cifre.reader.ink.writing import find_writing
+from cifre.reader.layout.lines import Patch
+from cifre.reader.layout.plan import lay_out
 from cifre.reader.numbers import Notation
 from cifre.reader.orientation import Attempt, find_upright
-from cifre.reader.patterns import READY, expression_for
 from cifre.reader.pictures import Picture, Source, load
-from cifre.reader.plan import lay_out
-from cifre.reader.recogniser import Grey, Reading, Recogniser
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.patterns import READY, expression_for
+from cifre.reader.recognition.recogniser import Grey, Reading, Recogniser
 from cifre.reader.results import Field, Page, Table
 from cifre.reader.scrutiny import scrutinise
-from cifre.reader.sheet import find_sheet
 from cifre.reader.spots import EMPTY, Spot
-from cifre.reader.writing import find_writing
 
 Layout = Literal["auto", "field", "table"]
 
@@ -64,9 +63,7 @@ class Reader:
         self.form = form if form is None or isinstance(form, Form) else Form.load(form)
         self.pattern = None if pattern is None else expression_for(pattern)
         self.min_confidence = min_confidence
-        self.recogniser = (
-            load_recogniser(model) if model is None or isinstance(model, str | os.PathLike) else model
-        )
+        self.recogniser = load_recogniser(model)
         self._forms = self.form and FormReader(self.form, self.recogniser, min_confidence)
 
     def read(self, source: Source) -> list[Page]:
@@ -89,9 +86,6 @@ class Reader:
                 on_error(error)
             else:
                 yield page
-
-    def read_pictures(self, pictures: Sequence[Picture]) -> list[Page]:
-        return list(map(self.read_picture, pictures))
 
     def read_picture(self, picture: Picture) -> Page:
         """Read a page that is already loaded."""

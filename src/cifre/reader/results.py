@@ -10,9 +10,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from cifre.errors import SettingError
-from cifre.reader.marks import Box
+from cifre.reader.ink.marks import Box
 from cifre.reader.numbers import Notation
-from cifre.reader.recogniser import Grey, Status
+from cifre.reader.recognition.recogniser import Grey, Status
 
 if TYPE_CHECKING:
     import pandas
@@ -193,7 +193,7 @@ class Page:
 
     def overlay(self) -> Image.Image:
         """The picture with a box and the reading at each field, and doubts in another colour."""
-        from cifre.reader.overlay import draw
+        from cifre.reader.output.overlay import draw
 
         return draw(self)
 

@@ -6,13 +6,13 @@ from itertools import compress, groupby
 
 import numpy as np
 
-from cifre.reader.layout import Patch, as_patch
-from cifre.reader.marks import Box, bounds
+from cifre.reader.ink.marks import Box, bounds
+from cifre.reader.layout.lines import Patch, as_patch
+from cifre.reader.layout.plan import Plan
+from cifre.reader.layout.words import words_in
 from cifre.reader.orientation import Attempt, Recognise, in_a_mirror
-from cifre.reader.plan import Plan
-from cifre.reader.recogniser import Grey, Reading
+from cifre.reader.recognition.recogniser import Grey, Reading
 from cifre.reader.spots import EMPTY
-from cifre.reader.words import words_in
 
 WORD = Reading("", "other", 1.0)
 

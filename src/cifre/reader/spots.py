@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.layout import Patch
-from cifre.reader.marks import Box
-from cifre.reader.recogniser import Reading
+from cifre.reader.ink.marks import Box
+from cifre.reader.layout.lines import Patch
+from cifre.reader.recognition.recogniser import Reading
 from cifre.reader.results import Field
 
 EMPTY = Reading("", "empty", 1.0)

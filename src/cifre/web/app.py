@@ -12,8 +12,8 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from cifre.errors import CifreError, ConflictError, MissingError, WorkspaceError
+from cifre.reader.output.records import printable
 from cifre.reader.workspace import Workspace
-from cifre.reader.writers import printable
 from cifre.web import downloads, pad, reading, review
 from cifre.web.guard import Guard
 from cifre.web.learner import Learner

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Request
 
 from cifre.reader.pipeline import Reader
-from cifre.reader.recogniser import Recogniser
+from cifre.reader.recognition.recogniser import Recogniser
 from cifre.reader.results import Field
 from cifre.web.service import Served, Service, run_on
 

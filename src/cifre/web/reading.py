@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cifre.errors import PictureError, SettingError
 from cifre.reader.numbers import Notation
+from cifre.reader.output.records import Style, printable
+from cifre.reader.output.writers import write_jsonl
 from cifre.reader.pictures import count_pages, load
 from cifre.reader.pipeline import Layout, Reader
 from cifre.reader.results import Page
 from cifre.reader.workspace.options import Options
-from cifre.reader.writers import Style, printable, write_jsonl
 from cifre.web.schemas import PageSchema, Problem
 from cifre.web.service import Model, Served, Service, run_on
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query, Requ
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
+from cifre.reader.output.records import printable
 from cifre.reader.workspace import edits, queues
 from cifre.reader.workspace.cells import Cell, confirmation
 from cifre.reader.workspace.edits import Edit
@@ -14,7 +15,6 @@ from cifre.reader.workspace.images import media_type
 from cifre.reader.workspace.options import model_name
 from cifre.reader.workspace.outlines import Part
 from cifre.reader.workspace.store import Entry
-from cifre.reader.writers import printable
 from cifre.web.service import Served
 
 LARGEST_SAMPLE = 10_000

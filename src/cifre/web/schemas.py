@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cifre.reader.recogniser import Status
+from cifre.reader.recognition.recogniser import Status
 
 
 class FieldSchema(BaseModel):

@@ -10,8 +10,8 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Request
 
 from cifre.engine.host import cores
-from cifre.reader.choice import load_recogniser
-from cifre.reader.recogniser import Recogniser
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.recogniser import Recogniser
 from cifre.reader.workspace import Workspace
 from cifre.reader.workspace.learning import adapted_model
 

@@ -9,7 +9,7 @@ import pytest
 import cifre
 from cifre.errors import DataError, ModelError
 from cifre.reader.adaptation import tuning
-from cifre.reader.choice import DIGIT_MODEL, load_recogniser
+from cifre.reader.recognition.choice import DIGIT_MODEL, load_recogniser
 
 MISLABELLED = 5
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cifre.reader.adaptation.lessons import Lesson, batch_of, rows_of
 from cifre.reader.adaptation.rehearsal import load_lessons, save_lessons
-from cifre.reader.decoding import ALPHABET
+from cifre.reader.recognition.decoding import ALPHABET
 
 
 def test_a_row_is_labelled_in_the_order_of_its_strips():

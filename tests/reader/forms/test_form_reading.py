@@ -12,7 +12,7 @@ from cifre import Form, MisfitError
 from cifre.reader import specimens as pages
 from cifre.reader.forms import specimens
 from cifre.reader.forms.drafting import draft
-from cifre.reader.recogniser import Reading
+from cifre.reader.recognition.recogniser import Reading
 
 ROSTER = (EXAMPLES / "roster.csv").read_text().split()[1:]
 

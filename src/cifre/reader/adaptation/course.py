@@ -10,15 +10,15 @@ from typing import Any
 from cifre.errors import DataError, ModelError
 from cifre.files import StrPath
 from cifre.nn.settings import real
+from cifre.reader.adaptation.labels import Example, Labels, load_examples
+from cifre.reader.adaptation.scoring import Disagreement, Scores, is_right
 from cifre.reader.adaptation.tuning import Tuner
-from cifre.reader.calibration import Calibration
-from cifre.reader.choice import load_recogniser
-from cifre.reader.decoding import has_digit, meaning
-from cifre.reader.labels import Example, Labels, load_examples
-from cifre.reader.lines import LineRecogniser
-from cifre.reader.recogniser import Reading
-from cifre.reader.scoring import Disagreement, Scores, is_right
-from cifre.reader.strips import find_ink
+from cifre.reader.recognition.calibration import Calibration
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.decoding import has_digit, meaning
+from cifre.reader.recognition.lines import LineRecogniser
+from cifre.reader.recognition.recogniser import Reading
+from cifre.reader.recognition.strips import find_ink
 
 FEWEST_EXAMPLES = 20
 """Different pictures of numbers. With fewer, too few are held back to tell better from worse."""

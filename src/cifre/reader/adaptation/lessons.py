@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 
 from cifre.nn.tasks import MOST_SPELLINGS
-from cifre.reader.recogniser import Grey
-from cifre.reader.strips import HEIGHT, Ink
+from cifre.reader.recognition.recogniser import Grey
+from cifre.reader.recognition.strips import HEIGHT, Ink
 
 Spellings = tuple[str, ...]
 """The texts that count as reading a strip rightly."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from cifre.files import write_atomically
 from cifre.reader.adaptation.lessons import Lesson
-from cifre.reader.lines import SHIPPED_MODEL
+from cifre.reader.recognition.lines import SHIPPED_MODEL
 
 SHIPPED_LESSONS = SHIPPED_MODEL.with_name("rehearsal.npz")
 GREY_STEP = 16

@@ -7,11 +7,11 @@ from random import Random
 
 from cifre import nn
 from cifre.errors import DataError
+from cifre.reader.adaptation.labels import Example
 from cifre.reader.adaptation.lessons import ROW_WIDTH, Lesson, Spellings, batch_of, cut, rows_of
 from cifre.reader.adaptation.rehearsal import load_lessons
-from cifre.reader.decoding import LETTER, has_digit
-from cifre.reader.labels import Example
-from cifre.reader.strips import WIDTH_STEP, Ink, find_ink
+from cifre.reader.recognition.decoding import LETTER, has_digit
+from cifre.reader.recognition.strips import WIDTH_STEP, Ink, find_ink
 
 PEAK_RATE = 1e-3
 WARM_UP_STEPS = 20

@@ -18,8 +18,8 @@ from cifre.reader.forms.printing import Print, resized
 from cifre.reader.forms.reference import Reference
 from cifre.reader.forms.seeds import Seed, Seeder
 from cifre.reader.forms.verdict import Verdict, judge
-from cifre.reader.ink import Darkness
-from cifre.reader.recogniser import Grey
+from cifre.reader.ink.light import Darkness
+from cifre.reader.recognition.recogniser import Grey
 
 # Lengths are in working pixels. Tiles are compared at half that size.
 TILE = 48

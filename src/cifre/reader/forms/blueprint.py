@@ -11,7 +11,7 @@ from cifre.reader.forms.equations import ANY, Equation, Span, positions
 from cifre.reader.forms.keys import hint
 from cifre.reader.forms.rules import Rule
 from cifre.reader.forms.sums import Sum
-from cifre.reader.marks import Box
+from cifre.reader.ink.marks import Box
 from cifre.reader.results import Field, Page, Table
 
 SKIP = "skip"

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 
 from cifre.errors import SettingError
 from cifre.reader.forms.form import Form
-from cifre.reader.marks import Box
-from cifre.reader.overlay import COLOURS, LEAST_SIDE, label
+from cifre.reader.ink.marks import Box
+from cifre.reader.output.overlay import COLOURS, LEAST_SIDE, label
 
 NAME_SIZES = (9, 22)  # pixels
 SCALE_COLOUR = "#1d70b8"

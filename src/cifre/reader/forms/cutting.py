@@ -7,19 +7,19 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cifre.reader import cells
 from cifre.reader.forms.bending import Warp
 from cifre.reader.forms.printing import resized, runs
 from cifre.reader.forms.reference import Reference, Zone
 from cifre.reader.forms.verdict import Verdict
-from cifre.reader.grids import Borders, Grid
-from cifre.reader.ink import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
-from cifre.reader.layout import Patch, closed_up
-from cifre.reader.marks import Box, Ink, Mark, bounds, typical
-from cifre.reader.recogniser import Grey
-from cifre.reader.rules import find_rules, rub_out
+from cifre.reader.ink.light import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
+from cifre.reader.ink.marks import Box, Ink, Mark, bounds, typical
+from cifre.reader.ink.rules import find_rules, rub_out
+from cifre.reader.ink.writing import FAINT, INVISIBLE
+from cifre.reader.layout import cells
+from cifre.reader.layout.grids import Borders, Grid
+from cifre.reader.layout.lines import Patch, closed_up
+from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.spots import Spot
-from cifre.reader.writing import FAINT, INVISIBLE
 
 # Lengths are in shorter sides of a cell.
 CELL_PIXELS = (36, 72)  # cells are cut at the photo's own size, if that lies between these

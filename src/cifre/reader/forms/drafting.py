@@ -12,20 +12,20 @@ import numpy as np
 from PIL import Image
 
 from cifre.errors import PictureError, SettingError
-from cifre.reader.cells import DIGIT_BOX
 from cifre.reader.forms import bending, chart
 from cifre.reader.forms.blueprint import SKIP
 from cifre.reader.forms.form import VERSION, Form
 from cifre.reader.forms.guessing import describe
 from cifre.reader.forms.parsing import MOST_BOXES
 from cifre.reader.forms.printing import Print
-from cifre.reader.ink import dark_on_light
-from cifre.reader.layout import Patch
-from cifre.reader.marks import Box
+from cifre.reader.ink.light import dark_on_light
+from cifre.reader.ink.marks import Box
+from cifre.reader.layout.cells import DIGIT_BOX
+from cifre.reader.layout.lines import Patch
 from cifre.reader.orientation import Attempt
 from cifre.reader.pictures import Source, load
 from cifre.reader.pipeline import Reader
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.spots import EMPTY
 
 CORNER_ERROR = 1.5  # pixels

@@ -18,8 +18,8 @@ from cifre.reader.forms.keys import Section
 from cifre.reader.forms.reference import Reference
 from cifre.reader.forms.rosters import inline_rosters
 from cifre.reader.forms.sums import check_sums
+from cifre.reader.layout.plan import MAX_FIELDS
 from cifre.reader.numbers import Notation
-from cifre.reader.plan import MAX_FIELDS
 from cifre.reader.results import Page, Unit
 
 VERSION = 1

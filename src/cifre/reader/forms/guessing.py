@@ -9,7 +9,7 @@ from typing import Any
 from cifre.reader.forms.blueprint import SKIP
 from cifre.reader.forms.rules import MOST_DECIMALS
 from cifre.reader.numbers import Notation, places
-from cifre.reader.recogniser import Reading
+from cifre.reader.recognition.recogniser import Reading
 
 MOSTLY = 0.7  # of a row or column: what must agree for a guess, as a few cells are misread
 FEWEST_LABELS = 4  # fewer numbers may repeat or count up by chance

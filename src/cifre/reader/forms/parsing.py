@@ -9,8 +9,8 @@ from cifre.reader.forms import rules
 from cifre.reader.forms.blueprint import SKIP, FormField, FormTable
 from cifre.reader.forms.equations import ANY, Equation, positions, span_of
 from cifre.reader.forms.keys import Section, hint
-from cifre.reader.marks import Box
-from cifre.reader.plan import MAX_FIELDS
+from cifre.reader.ink.marks import Box
+from cifre.reader.layout.plan import MAX_FIELDS
 
 FORM_KEYS = ("version", "picture", "one_row_per", "sums", "fields", "tables")
 FIELD_KEYS = ("box", "boxes", *rules.KEYS)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.ink import Darkness, Mask, box, even_out, odd, shrink, strokes
-from cifre.reader.marks import Box
-from cifre.reader.recogniser import Grey
+from cifre.reader.ink.light import Darkness, Mask, box, even_out, odd, shrink, strokes
+from cifre.reader.ink.marks import Box
+from cifre.reader.recognition.recogniser import Grey
 
 # Lengths are in working pixels, of which a page is about 1,100 long.
 WIDEST_STROKE = 13

@@ -12,7 +12,7 @@ from cifre.reader.forms.cutting import cut_out
 from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.form import Form
 from cifre.reader.numbers import Notation
-from cifre.reader.recogniser import Grey, Recogniser
+from cifre.reader.recognition.recogniser import Grey, Recogniser
 from cifre.reader.results import Page
 from cifre.reader.spots import EMPTY, Spot
 

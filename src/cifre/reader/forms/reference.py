@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from cifre.errors import SettingError
 from cifre.reader.forms.blueprint import SKIP, FormField, FormTable
 from cifre.reader.forms.printing import Print, Words, find_words, resized, runs
-from cifre.reader.ink import Mask, box, dark_on_light, odd, paper_under
-from cifre.reader.marks import Box
+from cifre.reader.ink.light import Mask, box, dark_on_light, odd, paper_under
+from cifre.reader.ink.marks import Box
 from cifre.reader.pictures import load
 
 WORKING_SIDE = 1100  # pixels: the longer side at which pages are compared with the reference

@@ -9,7 +9,7 @@ from typing import Any
 
 from cifre.reader.forms.keys import Section
 from cifre.reader.numbers import EXACT_DIGITS, Notation, places
-from cifre.reader.patterns import expression_for, fits, one_of
+from cifre.reader.recognition.patterns import expression_for, fits, one_of
 from cifre.reader.results import Field
 
 KEYS = ("pattern", "range", "decimals", "implied_point", "step", "allowed", "required", "skip")

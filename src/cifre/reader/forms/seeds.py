@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from cifre.reader.forms.printing import Print, resized
 from cifre.reader.forms.reference import Reference
-from cifre.reader.ink import Darkness, Mask, box
-from cifre.reader.recogniser import Grey
+from cifre.reader.ink.light import Darkness, Mask, box
+from cifre.reader.recognition.recogniser import Grey
 
 Points = NDArray[np.float64]
 """(count, 2): x and y."""

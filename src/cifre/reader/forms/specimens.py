@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from cifre.reader.forms.form import Form
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.specimens import Pen
 
 A4 = 1240, 1754  # pixels at 150 dpi

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.cells import Cell
 from cifre.reader.forms.bending import Warp
 from cifre.reader.forms.printing import Print, resized, runs
 from cifre.reader.forms.reference import Reference, Zone
-from cifre.reader.ink import FAINTEST, Mask, box
-from cifre.reader.marks import Box
-from cifre.reader.recogniser import Grey
+from cifre.reader.ink.light import FAINTEST, Mask, box
+from cifre.reader.ink.marks import Box
+from cifre.reader.layout.cells import Cell
+from cifre.reader.recognition.recogniser import Grey
 
 # Lengths are in working pixels.
 SLACK = 2  # how far from its place print may lie

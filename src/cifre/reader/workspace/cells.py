@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from cifre.reader.marks import Box
+from cifre.reader.ink.marks import Box
 from cifre.reader.results import Field
 from cifre.reader.workspace.database import Connection
 from cifre.reader.workspace.images import as_png, decoded

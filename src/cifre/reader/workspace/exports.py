@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from cifre.reader.numbers import Notation
-from cifre.reader.records import Record
+from cifre.reader.output.records import Record, Style, printable
+from cifre.reader.output.writers import WRITERS, write_rows
 from cifre.reader.results import Page
 from cifre.reader.workspace import outlines
 from cifre.reader.workspace.cells import Cell
 from cifre.reader.workspace.images import as_png
 from cifre.reader.workspace.learning import examples
 from cifre.reader.workspace.store import StoredPage, Workspace
-from cifre.reader.writers import WRITERS, Style, printable, write_rows
 
 LABELS, CROPS = "LABELS.csv", "crops"
 AUDIT = (

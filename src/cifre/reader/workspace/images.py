@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from cifre.errors import PictureError
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.results import Page
 
 LOSSLESS_PIXELS = 250_000  # a picture this small has no detail to spare for JPEG

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from cifre.errors import PictureError
 from cifre.files import StrPath
 from cifre.reader import adaptation
-from cifre.reader.choice import load_recogniser
-from cifre.reader.labels import can_learn
+from cifre.reader.adaptation.labels import can_learn
 from cifre.reader.pictures import Picture
-from cifre.reader.recogniser import Grey
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.workspace.cells import NOT_A_NUMBER
 from cifre.reader.workspace.images import decoded
 from cifre.reader.workspace.store import Workspace

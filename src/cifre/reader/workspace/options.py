@@ -7,12 +7,12 @@ from pathlib import Path
 
 from cifre.errors import SettingError
 from cifre.files import StrPath
-from cifre.reader.choice import DEFAULT_MODEL
 from cifre.reader.forms.form import Form
+from cifre.reader.output.records import printable
 from cifre.reader.pipeline import Layout, Reader
-from cifre.reader.recogniser import Recogniser
+from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.recogniser import Recogniser
 from cifre.reader.workspace.database import Connection, one
-from cifre.reader.writers import printable
 
 Rosters = tuple[tuple[str, bytes], ...]
 """The name and content of each file of allowed values that a form names."""
@@ -73,7 +73,7 @@ def _reader(options: Options, recogniser: Recogniser | None, rosters: Rosters) -
 
 def model_name(model: StrPath | None) -> str:
     """The file's name and the start of its SHA-256, as in `lines.safetensors@1f0c9a2e`."""
-    path = Path(model or DEFAULT_MODEL)
+    path = Path(model or SHIPPED_MODEL)
     return _model_name(path.absolute(), path.stat().st_mtime_ns)
 
 

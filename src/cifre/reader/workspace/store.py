@@ -10,6 +10,7 @@ from typing import Self
 
 from cifre.errors import MissingError
 from cifre.files import StrPath
+from cifre.reader.output.records import printable
 from cifre.reader.pipeline import Reader
 from cifre.reader.results import Page
 from cifre.reader.workspace import cells, outlines
@@ -18,7 +19,6 @@ from cifre.reader.workspace.database import Connection, Database, one
 from cifre.reader.workspace.images import snapshot
 from cifre.reader.workspace.options import Options, model_name
 from cifre.reader.workspace.outlines import Outline
-from cifre.reader.writers import printable
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Reading many pages in order, on many cores or machines, resumably."""

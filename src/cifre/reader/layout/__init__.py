@@ -1,0 +1,1 @@
+"""From marks and rules to tables, cells, lines and numbers."""

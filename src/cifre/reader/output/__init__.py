@@ -1,0 +1,1 @@
+"""From pages to text, JSON Lines, spreadsheets and overlays."""

@@ -1,0 +1,1 @@
+"""From the crop of one number to its text, confidence and status."""

@@ -1,0 +1,111 @@
+"""Turn the decoder's probabilities into a confidence that can be believed, and into a status."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cifre.reader.recognition.decoding import LETTER, Candidate, has_digit, without
+from cifre.reader.recognition.patterns import fits
+from cifre.reader.recognition.recogniser import Reading, Status
+
+Verdict = tuple[float, bool]
+"""A reading's probability, and whether it was right."""
+
+TOLERATED_ERROR = 0.015
+"""The share of `ok` readings that may be wrong: under 2%, to leave room for other pages."""
+LEAST_THRESHOLD = 0.8
+INERTIA = np.diag([16.0, 2.0])
+"""The precision of the belief that the slope and the shift need no change."""
+MAYBE_A_NUMBER = 0.25
+"""Ink that is a number with this probability is shown as an unsure one, not as `empty` or `other`."""
+LETTERS_A_DIGIT = 2
+"""Separates a number with its unit (`5kg`) from a word whose `o` or `l` passed for a digit."""
+LETTERED_ODDS = 0.1
+"""What a reading with a letter in it counts for as the best guess: most such letters are odd digits."""
+ALTERNATIVES = 5
+"""Runner-up readings kept."""
+CERTAINTY = 1e-4
+"""Probabilities are not told apart within this distance of 0 or 1."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: the log-odds of being right are `slope` times the decoder's log-odds, plus `shift`."""
+
+    slope: float = 1.0
+    shift: float = 0.0
+    threshold: float = 0.9
+    """The confidence from which a reading is `ok`."""
+
+    def refitted(self, verdicts: Sequence[Verdict]) -> Self:
+        """Fit by logistic regression, held towards the present values so that a few samples are enough."""
+        x = np.array([(_log_odds(p), 1.0) for p, _ in verdicts]).reshape(-1, 2)
+        right = np.array([right for _, right in verdicts])
+        present, weights = np.array([self.slope, self.shift]), np.zeros(2)
+        for _ in range(30):  # Newton's method
+            predicted = 1 / (1 + np.exp(-x @ weights))
+            gradient = x.T @ (predicted - right) + INERTIA @ (weights - present)
+            weights -= np.linalg.solve((x.T * predicted * (1 - predicted)) @ x + INERTIA, gradient)
+        return replace(self, slope=float(weights[0]), shift=float(weights[1]))
+
+    def made_safe(self, sets: Sequence[Sequence[Verdict]], least: float = LEAST_THRESHOLD) -> Self:
+        """Take the lowest threshold at which few enough `ok` readings are wrong in each of the sets."""
+        judged = [[(self.confidence(p), right) for p, right in verdicts] for verdicts in sets]
+
+        def is_safe(threshold: float, verdicts: list[Verdict]) -> bool:
+            # Mistakes are too few to count steadily, so those seen are averaged with those expected.
+            risks = [(2 - c - right) / 2 for c, right in verdicts if c >= threshold]
+            return sum(risks) <= TOLERATED_ERROR * len(risks)
+
+        safe = (t for t in np.arange(least, 1, 0.005) if all(is_safe(t, verdicts) for verdicts in judged))
+        return replace(self, threshold=round(float(next(safe, 1)), 3))
+
+    def confidence(self, probability: float) -> float:
+        """The share of readings with this probability that are right."""
+        return 1 / (1 + math.exp(-self.slope * _log_odds(probability) - self.shift))
+
+    def judge(
+        self, candidates: Sequence[Candidate], pattern: str | None = None, min_confidence: float | None = None
+    ) -> Reading:
+        """Choose among a crop's merged candidates, likeliest first, and say how far to trust the choice."""
+        numbers = [candidate for candidate in candidates if _is_number(candidate.text)]
+        as_number = sum(candidate.probability for candidate in numbers)
+        if not numbers or (numbers[0] is not candidates[0] and as_number < MAYBE_A_NUMBER):
+            blank = sum(candidate.probability for candidate in candidates if not candidate.text)
+            status: Status = "other" if candidates[0].text else "empty"
+            probability = 1 - blank - as_number if candidates[0].text else blank
+            return Reading(
+                "", status, self.confidence(probability), self._rivals(probability, numbers, pattern)
+            )
+
+        best = max(numbers, key=lambda c: c.probability * (LETTERED_ODDS if LETTER in c.text else 1))
+        rivals = self._rivals(best.probability, [c for c in numbers if c is not best], pattern)
+        if LETTER in best.text or (pattern is not None and not fits(pattern, best.text)):
+            # However well it was read, it is not the number that was asked for.
+            shown = without(best, LETTER)
+            return Reading(shown.text, "unsure", 0.0, rivals, shown.places)
+        confidence = self.confidence(best.probability)
+        sure = confidence >= (self.threshold if min_confidence is None else min_confidence)
+        return Reading(best.text, "ok" if sure else "unsure", confidence, rivals, best.places)
+
+    def _rivals(
+        self, chosen: float, others: Sequence[Candidate], pattern: str | None
+    ) -> tuple[tuple[str, float], ...]:
+        """The runners-up, which share out what the confidence in the `chosen` probability leaves."""
+        scale = (1 - self.confidence(chosen)) / (1 - chosen + CERTAINTY)
+        kept = [c for c in others if LETTER not in c.text]
+        if pattern is not None:
+            kept.sort(key=lambda c: not fits(pattern, c.text))
+        kept = sorted(kept[:ALTERNATIVES], key=lambda c: -c.probability)
+        return tuple((c.text, c.probability * scale) for c in kept)
+
+
+def _log_odds(probability: float) -> float:
+    return math.log((max(probability, 0) + CERTAINTY) / (1 - probability + CERTAINTY))
+
+
+def _is_number(text: str) -> bool:
+    return has_digit(text) and text.count(LETTER) <= LETTERS_A_DIGIT * sum(map(str.isdigit, text))

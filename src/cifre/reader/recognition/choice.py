@@ -1,0 +1,33 @@
+"""Choosing the recogniser that suits a model file."""
+
+import os
+from functools import cache
+
+from cifre import nn
+from cifre.errors import ModelError
+from cifre.files import StrPath
+from cifre.reader.recognition.digits import MNIST_SIDE, DigitRecogniser
+from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
+from cifre.reader.recognition.recogniser import Recogniser
+
+DIGIT_MODEL = SHIPPED_MODEL.with_name("digits.safetensors")
+
+
+def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
+    """The line recogniser for a line network, and the digit recogniser for a classifier of MNIST digits."""
+    if not isinstance(path, str | os.PathLike):
+        return path or _default()
+    model = nn.load(path)
+    if isinstance(model, nn.Network) and isinstance(model.loss, nn.CTC):
+        return LineRecogniser(model)
+    names = [] if model.classes is None else [str(name) for name in model.classes]
+    if names == list("0123456789") and model.input_shape[:2] == (MNIST_SIDE, MNIST_SIDE):
+        return DigitRecogniser(model)
+    raise ModelError(
+        f"{path} cannot read numbers: it is neither a line model nor a classifier of MNIST digits"
+    )
+
+
+@cache
+def _default() -> Recogniser:
+    return load_recogniser(SHIPPED_MODEL)

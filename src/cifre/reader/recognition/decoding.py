@@ -1,0 +1,167 @@
+"""From the line network's probabilities, step by step along a strip, to texts and their probabilities."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cifre.reader.recognition.patterns import fits
+
+LETTER = "?"
+"""The network's one symbol for letters, ticks, strike-outs and whatever else is no part of a number."""
+ALPHABET = "0123456789.,-+/: " + LETTER
+
+BEAM_WIDTH = 8
+"""Beginnings of texts followed at once."""
+NEGLIGIBLE = 3e-3
+"""A symbol less likely than this at one step is not followed, nor a text this far behind the best."""
+FAR_FETCHED = 1e-6
+"""The same for symbols when looking for a text that fits a pattern at any price."""
+MISFIT_ODDS = 0.05
+"""How much a text that breaks the user's pattern counts against one that fits. Above 0, so that ink which
+plainly says something else is never read as a confident match."""
+
+_CLOSING_MARKS = ".,-: "
+_STRAY_GAPS = re.compile(r"^ +|(?<=[ .,]) +| +(?=[.,])")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to read a strip. `places` says where each character of `text` stands."""
+
+    text: str
+    probability: float
+    places: tuple[float, ...] = ()
+
+
+def search(
+    steps: NDArray, alphabet: str, left: float = 0.0, pitch: float = 1.0, pattern: str | None = None
+) -> list[Candidate]:
+    """The likeliest texts under CTC, by prefix beam search. With `pattern`, the likeliest that could fit it.
+
+    `steps` is `(steps, 1 + len(alphabet))` probabilities, blank first. Step `t` stands at `left + t * pitch`.
+    """
+    negligible = NEGLIGIBLE if pattern is None else FAR_FETCHED
+    choices: list[list[tuple[str, float]]] = [[] for _ in steps]
+    times, symbols = np.nonzero(steps[:, 1:] > negligible)
+    for time, symbol, p in zip(
+        times.tolist(), symbols.tolist(), steps[times, symbols + 1].tolist(), strict=True
+    ):
+        choices[time].append((alphabet[symbol], p))
+
+    # For each text so far, the probability of the paths that end in a blank, and in its last character.
+    beam = {"": [1.0, 0.0]}
+    places: dict[str, tuple[float, ...]] = {"": ()}
+    strongest: dict[str, float] = defaultdict(float)
+    for time, (blank, options) in enumerate(zip(steps[:, 0].tolist(), choices, strict=True)):
+        grown = {text: [(closed + opened) * blank, 0.0] for text, (closed, opened) in beam.items()}
+        least = max(map(sum, beam.values())) * negligible if pattern is None and options else 0.0
+        for text, (closed, opened) in beam.items():
+            for character, p in options:
+                repeats = text[-1:] == character
+                if repeats:
+                    grown[text][1] += opened * p
+                longer, gain = text + character, p * (closed if repeats else closed + opened)
+                if longer in grown:
+                    grown[longer][1] += gain
+                elif gain > least and (pattern is None or _could_fit(pattern, longer)):
+                    grown[longer] = [0.0, gain]
+                else:
+                    continue
+                if gain >= strongest[longer]:
+                    strongest[longer], places[longer] = gain, (*places[text], left + time * pitch)
+        if len(grown) > BEAM_WIDTH:
+            grown = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:BEAM_WIDTH])
+        beam = grown
+    return [Candidate(text, sum(ends), places[text]) for text, ends in beam.items() if sum(ends) > 0]
+
+
+def decode(steps: NDArray, alphabet: str, left: float, pitch: float, pattern: str | None) -> list[Candidate]:
+    """What the ink says and, if nothing of that fits `pattern`, the likeliest texts that do."""
+    found = search(steps, alphabet, left, pitch)
+    if pattern is None or any(_could_fit(pattern, candidate.text, ended=True) for candidate in found):
+        return found
+    bound = search(steps, alphabet, left, pitch, pattern)
+    return found + [candidate for candidate in bound if _could_fit(pattern, candidate.text, ended=True)]
+
+
+def merge(looks: Sequence[list[Candidate]], pattern: str | None = None) -> list[Candidate]:
+    """Average several searches of one crop, and pool the spellings of one number. The likeliest comes first.
+
+    Spellings differ only in gaps, closing marks, or point against comma. A pool is spelt as its likeliest
+    member that fits `pattern`, and a pool with no such member is discounted.
+    """
+    pools: dict[str, list[Candidate]] = defaultdict(list)
+    for look in looks:
+        for candidate in look:
+            tidied = _tidied(candidate)
+            pools[meaning(tidied.text)].append(tidied)
+
+    merged, discount = [], 0.0
+    for pool in pools.values():
+        probability = sum(member.probability for member in pool) / len(looks)
+        pool.sort(key=lambda member: -member.probability)
+        best = pool[0]
+        if pattern is not None and has_digit(best.text):
+            respelt = (spelling for member in pool for spelling in _respellings(member))
+            best = next((spelling for spelling in respelt if fits(pattern, spelling.text)), best)
+            if not fits(pattern, best.text):
+                discount += probability * (1 - MISFIT_ODDS)
+                probability *= MISFIT_ODDS
+        merged.append((best, probability))
+    merged.sort(key=lambda entry: -entry[1])
+    return [Candidate(best.text, min(p / (1 - discount), 1.0), best.places) for best, p in merged]
+
+
+def meaning(text: str) -> str:
+    """What all spellings of one number have in common."""
+    return text.replace(" ", "").replace(",", ".").rstrip(_CLOSING_MARKS)
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def without(candidate: Candidate, characters: str) -> Candidate:
+    """The candidate with none of `characters` in its text."""
+    return _keeping(candidate, [i for i, c in enumerate(candidate.text) if c not in characters])
+
+
+def _keeping(candidate: Candidate, indices: list[int]) -> Candidate:
+    text, places = "".join(candidate.text[i] for i in indices), tuple(candidate.places[i] for i in indices)
+    return Candidate(text, candidate.probability, places)
+
+
+def _tidied(candidate: Candidate) -> Candidate:
+    """Drop closing marks (`250.-`) and stray gaps. Ink without a digit becomes one `LETTER`."""
+    text = candidate.text
+    if text.isdigit():
+        return candidate
+    if not has_digit(text):
+        return Candidate(LETTER if text.strip(" .,") else "", candidate.probability)
+    stray = {i for gap in _STRAY_GAPS.finditer(text) for i in range(*gap.span())}
+    return _keeping(candidate, [i for i in range(len(text.rstrip(_CLOSING_MARKS))) if i not in stray])
+
+
+@lru_cache(2**16)
+def _could_fit(pattern: str, beginning: str, ended: bool = False) -> bool:
+    """Whether some spelling of a text that starts like this could fit."""
+    tidied = _STRAY_GAPS.sub("", beginning)
+    whole = Candidate(tidied, 0, (0,) * len(tidied))
+    return any(
+        fits(pattern, text, so_far=not ended) or fits(pattern, text.rstrip(_CLOSING_MARKS))
+        for text in {spelling.text for spelling in _respellings(whole)}
+    )
+
+
+def _respellings(candidate: Candidate) -> list[Candidate]:
+    """The candidate as it is, then without gaps, each also with points for commas and the reverse."""
+    return [
+        replace(spaced, text=spaced.text.replace(old, new))
+        for spaced in (candidate, without(candidate, " "))
+        for old, new in ("..", ",.", ".,")
+    ]
