@@ -102,6 +102,16 @@ def thinned(glyph: Glyph) -> Glyph:
     return Glyph(glyph.width, bitmap=bitmap.astype(np.uint8))
 
 
+def blot(random: Random) -> Glyph:
+    """A punched hole, a bullet or a drop of ink: round like a 0, but filled with a mottled shade."""
+    y, x = np.abs(np.indices((BITMAP_ROWS, BITMAP_ROWS)) * 2 / (BITMAP_ROWS - 1) - 1)
+    radius = np.hypot(x, y) if random.random() < 0.85 else np.maximum(x, y)
+    side = random.choice([2, 3, 8, 18])
+    mottle = cv2.resize(np.frombuffer(random.randbytes(side**2), np.uint8).reshape(side, side), radius.shape)
+    shade = 255 - mottle * random.uniform(0, 0.6) * (radius < random.uniform(0.7, 1))
+    return Glyph(1.0, bitmap=(shade * (radius < 1)).astype(np.uint8))
+
+
 def pen_width(glyph: Glyph) -> float:
     """The width of a picture's strokes in digit heights: twice their area over their outline."""
     assert glyph.bitmap is not None

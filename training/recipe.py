@@ -20,9 +20,9 @@ from training.samples import Sampler, Sources
 ROUNDS = 120
 SAMPLES_A_ROUND = 12_000
 BATCH_ROWS = 20
-PEAK_RATE = 2e-3
+PEAK_RATE = 1.4e-3
 WARM_UP_STEPS = 100
-COOLING = 0.7
+COOLING = 0.85
 """The last share of the run, in which the rate falls in a straight line to zero."""
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.recognition.strips import find_ink
 from training import shapes, texts
 from training.crops import Crop, load_crops
-from training.glyphs import Glyph
+from training.glyphs import Glyph, blot
 from training.hands import Hand, load_hands, load_pen_numbers
 from training.paper import Photo, Studio
-from training.writing import Writer, Writing, struck_out
+from training.writing import Writer, Writing, ringed, struck_out
 
 Sample = tuple[Photo, Spellings]
 
@@ -79,6 +79,8 @@ class Sampler:
             self._word: 3,
             self._lettered_number: 1.5,
             self._mark: 1.3,
+            self._ringed_number: 1,
+            self._blot: 0.3,
             self._dash: 0.7,
             self._turned: 0.7,
             self._strike_out: 1,
@@ -141,6 +143,14 @@ class Sampler:
         glyph = shapes.draw(self.random.choice(shapes.MARKS + shapes.SIGNS["+"]), 0.05, self.random)
         return self._photographed(self._writer("drawn").write_whole(glyph), "xx")
 
+    def _ringed_number(self) -> Sample:
+        text = texts.mark(self.random)
+        return self._photographed(ringed(self._writer().write(text), self.random), text)
+
+    def _blot(self) -> Sample:
+        photo, spellings = self._photographed(self._writer("drawn").write_whole(blot(self.random)), "x")
+        return photo, (*spellings, "")
+
     def _dash(self) -> Sample:
         """What people put in a cell that has no value."""
         glyph = shapes.draw(self.random.choice(shapes.SIGNS["-"] + shapes.SIGNS["—"][:1]), 0.03, self.random)
@@ -186,6 +196,7 @@ def rehearsal_lessons(sources: Sources) -> list[Lesson]:
         sampler._word: 14,
         sampler._lettered_number: 3,
         sampler._mark: 4,
+        sampler._blot: 1,
         sampler._dash: 2,
         sampler._turned: 1,
         sampler._strike_out: 3,

@@ -26,6 +26,11 @@ def number(random: Random) -> str:
     return text
 
 
+def mark(random: Random) -> str:
+    """What a teacher puts a ring round."""
+    return str(random.randint(0, random.choice([9, 20, 100]))) + random.choice(["", "", "", "", ".5", ",5"])
+
+
 def lettered_number(random: Random) -> str:
     """A number with a unit, a currency or a stray letter."""
     digits = _digits(random, random.randint(1, 4))
@@ -80,7 +85,7 @@ def _whole(random: Random, count: int) -> str:
 
 def _decimal(random: Random) -> str:
     whole = _digits(random, 1) if random.random() < 0.25 else _whole(random, random.choice([1, 2, 2, 2, 3]))
-    point, fraction = random.choice(".....,,,,,··"), _digits(random, random.choice([1, 1, 1, 1, 1, 2, 2, 3]))
+    point, fraction = random.choice(".....,,,,,···"), _digits(random, random.choice([1, 1, 1, 1, 1, 2, 2, 3]))
     if random.random() < 0.25:
         fraction = random.choice(["5", fraction[0] + "00"])
     return (whole if point == "," or random.random() > 0.07 else "") + point + fraction

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import cv2
@@ -31,6 +31,8 @@ OWN_ONES = 0.4
 """The same for the 1, whose long upstroke is common on the continent and rare in the recordings."""
 TALL_BARS = 0.17
 """The share of writers whose 1 is a bare upright stroke, mostly taller than the other digits."""
+TAILS = 0.13
+"""The share of writers whose 7 and 9, as in older hands, hang far below the line, while their 6 rises."""
 
 
 @dataclass
@@ -74,6 +76,7 @@ class Writer:
         self.forms: dict[str, str | None] = {}
         self.cramped = not printed and random.random() < 0.4
         self.nesting = 0 if printed else random.choice([0, random.uniform(0.3, 0.9)])
+        self.tails = random.choice(["79", "79", "3579", "34579"]) * (not printed and random.random() < TAILS)
         self.tall_bars = not printed and random.random() < TALL_BARS
         if self.tall_bars:
             self.forms["1"] = random.choice(shapes.BARS)
@@ -137,16 +140,17 @@ class Writer:
             top = rise + (1 - height) * drop
             tall_odds = 0.25 * (character == "1") + 0.12 * (character == "6") + 0.3 * (place == 0)
             tall_odds += character == "1" and self.tall_bars
-            if character.isdigit() and "/" not in text and random.random() < tall_odds * shake:
+            breadth = self.breadth * math.exp(random.gauss(0, 0.1 * shake))
+            if self.tails and character in self.tails + "6":
+                longer = random.uniform(0.3, 1.1 if character in "79" else 0.6)
+                top, height = top - longer * (character == "6"), height + longer
+                breadth /= 1 + longer / 3
+            elif character.isdigit() and "/" not in text and random.random() < tall_odds * shake:
                 taller = random.uniform(0.1, 0.5)
                 top, height = top - taller * random.uniform(0.5, 1), height + taller
             elif character in "79534" and random.random() < 0.1 * shake:
                 top, height = top + random.uniform(0, 0.2), height * random.uniform(1.1, 1.35)  # a tail
-            yield (
-                top,
-                height,
-                self.breadth * math.exp(random.gauss(0, 0.1 * shake)) * math.sqrt(height * size),
-            )
+            yield top, height, breadth * math.sqrt(height * size)
             size *= shrinking * (0.8 if character in ".," and small_decimals and size > 0.8 else 1)
 
     def write_whole(self, glyph: Glyph) -> Writing:
@@ -236,6 +240,16 @@ class Writer:
 def _ligature(start: Points, end: Points) -> Points:
     """The slightly sagging line from one digit to the next."""
     return np.stack([start, (start + end) / 2 + [0.02, 0.05], end])
+
+
+def ringed(writing: Writing, random: Random) -> Writing:
+    """The writing with a ring round it, as marks are given, which may not close."""
+    left, top, right, bottom = writing.bounds()
+    angles = random.uniform(0, 2 * math.pi) + np.linspace(0, random.uniform(5.8, 7), 40)
+    radii = np.array([right - left, bottom - top]) * random.uniform(0.6, 0.8) + 0.22
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * np.outer(np.linspace(1, 1.1, 40), radii)
+    ring += random.gauss((left + right) / 2, 0.06), random.gauss((top + bottom) / 2, 0.06)
+    return replace(writing, strokes=[*writing.strokes, ring])
 
 
 def struck_out(writing: Writing, random: Random) -> Writing:
