@@ -1,4 +1,9 @@
+import os
+
 from cifre.engine import host
+
+# Tests run side by side, and the threads of PyTorch and BLAS would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

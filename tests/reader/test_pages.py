@@ -101,12 +101,12 @@ def test_faint_and_cut_off_numbers_are_kept_but_unsure():
     assert [field.status for field in lay_out(scan(writer)[:, :780]).fields] == ["ok", "unsure", "unsure"]
 
 
-def test_a_digit_that_touches_its_frame_is_kept():
+def test_a_digit_that_touches_its_frame_is_kept_but_unsure():
     writer = pen()
     end = writer.write("860", 100, 100)
     cv2.ellipse(writer.ink, (((100 + end) / 2 + 14, 100), (end - 100 + 26, 110), 0), 1, 3)
     [field] = lay_out(scan(writer)).fields
-    assert field.box.left < 112
+    assert (field.box.left < 112, field.status) == (True, "unsure")
 
 
 def test_digits_that_touch_across_lines_are_parted():

@@ -28,7 +28,7 @@ def test_generated_tables_are_read(trouble):
     truth = np.array(sample.rows)
     assert [[field.status == "empty" for field in row] for row in table.rows] == (truth == "").tolist()
     assert np.mean(texts(table) == truth) > 0.85
-    assert not page.lines
+    assert [field.status for line in page.lines for field in line] == ["other"] * (trouble == "framed")
 
 
 def test_two_tables_come_in_reading_order():
@@ -47,13 +47,14 @@ def test_the_rows_of_a_larger_grid_stay_cells():
     assert texts(page.tables[0]).tolist() == [[*"20346", ""]] * 2
 
 
-def test_a_table_without_rules_is_found_on_request():
+@pytest.mark.parametrize("middle", ["", "58"])
+def test_a_small_table_without_rules_is_found_by_a_skipped_cell_or_on_request(middle):
     pen = specimens.Pen(np.random.default_rng(2), 30, (300, 500))
-    cells = [["20", "46", "35"], ["63", "", "40"], ["52", "30", "64"], ["36", "25", ""]]
+    cells = [["20", "46", "35"], ["63", middle, "40"], ["52", "30", "64"], ["36", "25", ""]]
     for row, column in np.ndindex(4, 3):
         pen.write(cells[row][column], 40 + 150 * column, 50 + 60 * row)
     picture = (235 - 200 * pen.ink).astype(np.uint8)
-    assert not cifre.read(picture)[0].tables
+    assert len(cifre.read(picture)[0].tables) == (not middle)
     assert texts(cifre.read(picture, layout="table")[0].tables[0]).tolist() == cells
 
 

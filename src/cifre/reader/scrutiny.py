@@ -84,15 +84,19 @@ def _without_desk(attempt: Attempt) -> Attempt:
 
 
 def _judging_faint(attempt: Attempt, recognise: Recognise) -> Attempt:
-    """Faint writing that reads better in a mirror is on the back of the sheet; if worse, it is pencil."""
+    """Faint writing that reads better in a mirror is on the back of the sheet; if worse, it is pencil.
+
+    Where that is not clear, only what is hardly like even one digit is taken for a smudge.
+    """
     faint = {patch: reading for patch, reading in attempt.readings.items() if patch.is_faint and patch.marks}
     is_behind, is_in_front = in_a_mirror(faint, recognise)
     if is_behind:
         return replace(attempt, readings=attempt.readings | dict.fromkeys(faint, EMPTY))
-    cleared = {
-        patch: [replace(patch, is_faint=False)] for patch in faint if is_in_front and faint[patch].text
-    }
-    return _swapped(attempt, cleared)
+    if is_in_front:
+        cleared = {patch: [replace(patch, is_faint=False)] for patch in faint if faint[patch].text}
+        return _swapped(attempt, cleared)
+    smudges = (patch for patch, read in faint.items() if len(read.text) == 1 and read.confidence < LIKELY)
+    return replace(attempt, readings=attempt.readings | dict.fromkeys(smudges, EMPTY))
 
 
 def _parted_from_words(attempt: Attempt, recognise: Recognise) -> Attempt:

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from cifre.reader.recognition import decoding
 from cifre.reader.recognition.decoding import ALPHABET, Candidate, decode, merge, search
 
 
@@ -18,7 +19,8 @@ def certain(path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_search_agrees_with_summing_every_path(seed):
+def test_search_agrees_with_summing_every_path(seed, monkeypatch):
+    monkeypatch.setattr(decoding, "BEAM_WIDTH", 9)  # all the texts that three steps can spell
     steps = np.random.default_rng(seed).dirichlet([3, 3, 3], size=3)
     exact = defaultdict(float)
     for path in itertools.product(range(3), repeat=3):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cifre.errors import MisfitError
 from cifre.reader.forms import bending
 from cifre.reader.forms.bending import Array, Basis, Warp
+from cifre.reader.forms.blas import one_blas_thread
 from cifre.reader.forms.printing import Print, resized
 from cifre.reader.forms.reference import Reference
 from cifre.reader.forms.seeds import Seed, Seeder
@@ -150,6 +151,7 @@ class Aligner:
     def __init__(self, reference: Reference) -> None:
         self.reference, self._seeder, self._tiles = reference, Seeder(reference), Tiles(reference)
 
+    @one_blas_thread()
     def align(self, grey: Grey) -> tuple[Warp, Verdict]:
         """The first placing that passes for this form. Failing that, `MisfitError` tells of the nearest."""
         verdicts = []

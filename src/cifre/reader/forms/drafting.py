@@ -13,6 +13,7 @@ from PIL import Image
 
 from cifre.errors import PictureError, SettingError
 from cifre.reader.forms import bending, chart
+from cifre.reader.forms.blas import one_blas_thread
 from cifre.reader.forms.blueprint import SKIP
 from cifre.reader.forms.form import VERSION, Form
 from cifre.reader.forms.guessing import describe
@@ -103,7 +104,9 @@ def _sections(attempt: Attempt, grey: Grey) -> tuple[Sections, Sections]:
         edges = {"column_edges": xs[1:-1], "row_edges": ys[1:-1]}
         tables[f"tables.table{number}"] = {"box": [xs[0], ys[0], xs[-1], ys[-1]]} | keys | edges
 
-    readings = [(patch.box, attempt.readings[patch]) for line in attempt.plan.lines for patch in line]
+    readings = [
+        (patch.box, attempt.readings.get(patch, EMPTY)) for line in attempt.plan.lines for patch in line
+    ]
     numbers = [box for box, reading in readings if reading.status == "ok" and len(reading.text) > 1]
     fields: list[dict[str, Any]] = []
     for area, boxes in (*_strips(grey), *((b.grown(round(ROOM * b.height), grey.shape), 1) for b in numbers)):
@@ -122,6 +125,7 @@ def _edges(table: Patches, shape: tuple[int, ...]) -> tuple[list[int], list[int]
     return xs.clip(0, shape[1]).astype(int).tolist(), ys.clip(0, shape[0]).astype(int).tolist()
 
 
+@one_blas_thread()
 def _flattened(grey: Grey, tables: Sequence[Patches]) -> Grey:
     """With the bends of the paper taken out, so that each rule is straight and a box can describe it."""
     wanted, seen = [], []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import cv2
@@ -37,7 +38,7 @@ class Seed:
 class _Features:
     def __init__(self, make: Callable[[], Any], norm: int, ink: Darkness, within: Mask) -> None:
         self.make, self.norm = make, norm
-        self.points, self.marks = self.find(ink, within)
+        self.known = cache(lambda: self.find(ink, within))  # most stacks never need the slow kind
 
     def find(self, ink: Darkness, within: Mask | None = None) -> tuple[Points, np.ndarray | None]:
         """Detectors keep state, so each call makes its own."""
@@ -47,14 +48,14 @@ class _Features:
         return np.reshape([key.pt for key in keys], (-1, 2)), marks
 
     def matches(self, ink: Darkness) -> tuple[Points, Points]:
-        points, marks = self.find(ink)
+        (known_points, known_marks), (points, marks) = self.known(), self.find(ink)
         pairs = []
-        if min(len(points), len(self.points)) >= FEWEST_MATCHES:
-            nearest = cv2.BFMatcher(self.norm).knnMatch(self.marks, marks, 2)
+        if min(len(points), len(known_points)) >= FEWEST_MATCHES:
+            nearest = cv2.BFMatcher(self.norm).knnMatch(known_marks, marks, 2)
             pairs = [(a.queryIdx, a.trainIdx) for a, b in nearest if a.distance < DISTINCT * b.distance]
         here, there = np.array(pairs, int).reshape(-1, 2).T
         once = np.unique(points[there].round(), axis=0, return_index=True)[1]
-        return self.points[here[once]], points[there[once]]
+        return known_points[here[once]], points[there[once]]
 
 
 class Seeder:

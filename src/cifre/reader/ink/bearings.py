@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cifre.reader.ink.light import Darkness, Mask, box
-from cifre.reader.ink.marks import Box, Mark, typical
+from cifre.reader.ink.marks import Box, Ink, Mark, typical
 
 Matrix = NDArray[np.float64]
 
@@ -21,7 +21,8 @@ STIFFNESS = 0.002  # holds the rules parallel where there are too few to show th
 STEEPEST_VIEW = 0.45  # the most by which perspective changes the scale from the middle to a corner
 NEIGHBOUR = 2.0  # digit heights between the middles of two digits that show the direction of a line
 AGREEMENT = math.radians(12)  # neighbours further off than this do not lie along the same direction
-LINE_REACH = 8.0  # digit heights over which a line must be straighter for being turned
+LINE_BAND = 0.25  # digit widths: the bands in which ink is counted to see how well it lines up
+NO_WORSE = 0.95  # of how well it lines up as given
 FEWEST_NEIGHBOURS = 4
 MOST_MARKS = 300  # a sample of so many shows the direction
 LEAST_SKEW = math.radians(1.5)  # less is not worth the blur of turning the picture
@@ -58,10 +59,15 @@ def by_rules(darkness: Darkness, ruling: Mask) -> Matrix | None:
     return np.array([[1, -lean, 0], [-slope, 1, 0], [*depth, 1]]) @ rotation(-skew) @ centring
 
 
-def by_writing(marks: Sequence[Mark]) -> Matrix:
+def by_writing(ink: Ink, marks: Sequence[Mark]) -> Matrix:
     """The view in which lines of writing are level or upright, whichever is nearer."""
     angle = _angle_of_writing(marks)
-    return rotation(-angle if abs(angle) > LEAST_SKEW else 0)
+    if abs(angle) < LEAST_SKEW:
+        return np.eye(3)
+    # A few lone digits may line up by chance, so the rest of the ink must not be scattered by the turn.
+    points = cv2.findNonZero(ink.mask_of(marks, ink.frame)).reshape(-1, 2) @ [1, 1j]
+    points /= typical(marks, lambda mark: min(mark.box.width, mark.box.height)) * LINE_BAND
+    return rotation(-angle if _crowding(points * np.exp(-1j * angle)) > NO_WORSE * _crowding(points) else 0)
 
 
 def nearest_neighbours(boxes: Sequence[Box], reach: float) -> NDArray[np.complex128]:
@@ -123,12 +129,10 @@ def _angle_of_writing(marks: Sequence[Mark]) -> float:
     pairs = steps[np.abs((steps * np.exp(-1j * rough) / axis).imag) < np.abs(steps) * AGREEMENT]
     pairs = pairs[:: len(pairs) // 2000 + 1]
     offsets = (np.outer(np.exp(-1j * angles) / axis, pairs)).imag / size
-    angle = float(angles[np.exp(-np.square(4 * offsets)).sum(axis=1).argmax()])
-    close = steps[(steps != 0) & (np.abs(steps) < LINE_REACH * size)] / typical(
-        digits, lambda m: min(m.box.width, m.box.height)
-    )
-    as_given, turned = (
-        max(np.exp(-np.square(3 * side)).sum() for side in (view.real, view.imag))
-        for view in (close, close * np.exp(-1j * angle))
-    )
-    return angle if turned > as_given else 0.0
+    return float(angles[np.exp(-np.square(4 * offsets)).sum(axis=1).argmax()])
+
+
+def _crowding(points: NDArray[np.complex128]) -> float:
+    """How many pairs of points share a level or an upright band of width 1."""
+    counts = (np.bincount((side - side.min()).astype(int)) for side in (points.real, points.imag))
+    return float(sum(np.square(count).sum() for count in counts))

@@ -17,6 +17,7 @@ STROKE_EDGE = 0.3  # a stroke ends where its darkness falls to this share of its
 LIGHT_GROUND = 200  # a grey level that no ground for white writing reaches
 PANEL = 0.72  # of the brightness of the paper round it: a darker band may carry light writing
 TALLEST_PANEL = 5.0  # digit heights: a taller dark patch is a shadow or the desk
+FAINTEST_CHALK = 28  # grey levels above the ground: fainter light detail is grain
 LIGHT_INK_MARGIN = 2.0  # writing is white only if light detail outweighs dark detail by this factor
 
 
@@ -50,10 +51,13 @@ def dark_on_light(grey: Grey) -> Grey:
     reach = odd(min(max(small.shape) / 2, 41))
     ground = cv2.medianBlur(small, reach)
     # Detail must stand out from the median and be narrow too, or the corners of a sheet would count.
-    dark = cv2.min(cv2.subtract(ground, small), cv2.morphologyEx(small, cv2.MORPH_BLACKHAT, box(reach)))
-    light = cv2.min(cv2.subtract(small, ground), cv2.morphologyEx(small, cv2.MORPH_TOPHAT, box(reach)))
+    dark = cv2.subtract(cv2.min(ground, ground_to_the_edge(small, reach)), small)
+    broad = ~ground_to_the_edge(~small, reach)
+    light = cv2.subtract(small, cv2.max(ground, broad))
     is_light = cv2.norm(light, cv2.NORM_L2SQR) > LIGHT_INK_MARGIN * cv2.norm(dark, cv2.NORM_L2SQR)
-    return 255 - grey if is_light else grey
+    # The tip of a patch of sunlight is narrow too, but no brighter than the rest of the patch.
+    is_chalk = cv2.subtract(small, cv2.dilate(broad, box(reach))).max() > FAINTEST_CHALK
+    return 255 - grey if is_light and is_chalk else grey
 
 
 def lighten_panels(grey: Grey, digit_height: float) -> Grey:
@@ -81,7 +85,7 @@ def lighten_panels(grey: Grey, digit_height: float) -> Grey:
         is_flat = (
             core.size and np.percentile(core, 65) - darkest < (lightest - shade) / 2
         )  # bold writing is not
-        if is_flat and lightest - shade > max(LIGHT_INK_MARGIN * (shade - darkest), 4 * FAINTEST):
+        if is_flat and lightest - shade > max(LIGHT_INK_MARGIN * (shade - darkest), FAINTEST_CHALK):
             # Paper caught along the panel's edge turns dark, and so draws the rule that the edge stood for.
             inverse = np.interp(pixels, [shade, lightest], [lightest, shade])
             np.copyto(
@@ -93,6 +97,11 @@ def lighten_panels(grey: Grey, digit_height: float) -> Grey:
 def paper_under(grey: Grey, reach: float) -> Grey:
     """The picture without anything dark that is narrower than `reach`. Edges of shadows stay sharp."""
     return cv2.morphologyEx(grey, cv2.MORPH_CLOSE, box(odd(reach)))
+
+
+def ground_to_the_edge(grey: Grey, reach: int) -> Grey:
+    """The same, with the border carried on, so that a thin strip of desk or shadow is as wide as any."""
+    return paper_under(np.pad(grey, reach, mode="edge"), reach)[reach:-reach, reach:-reach]
 
 
 def darkness_of(grey: Grey, reach: float) -> Darkness:

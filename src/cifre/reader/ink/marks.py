@@ -150,6 +150,10 @@ class Ink:
         """Whether the mark runs off the picture or the paper."""
         return mark.label in self._at_edge
 
+    def note_cuts(self, removed: Mask) -> None:
+        """Marks that touch what was removed may have lost a stroke with it, like those at the edge."""
+        self._at_edge |= set(np.flatnonzero(self.share_under(cv2.dilate(removed, box(5)))).tolist())
+
     def is_cut_off(self, marks: Sequence[Mark]) -> bool:
         return any(map(self.is_at_edge, marks))
 
@@ -183,6 +187,12 @@ class Ink:
         weights = np.square(self.darkness.ravel()[self._inked], dtype=np.float64)
         covered = np.bincount(labels, weights * (mask.ravel()[self._inked] > 0), self._labels_used)
         return covered / np.maximum(np.bincount(labels, weights, self._labels_used), 1)
+
+    def least_under(self, picture: Grey) -> Grey:
+        """For each label, the picture's lowest value under its ink."""
+        least = np.full(self._labels_used, 255, np.uint8)
+        np.minimum.at(least, self.labels.ravel()[self._inked], picture.ravel()[self._inked])
+        return least
 
     def cut(self, mark: Mark, axis: int, position: int) -> list[Mark]:
         """Part a mark at a row (axis 0) or a column (axis 1) that lies inside its box."""

@@ -8,7 +8,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.ink.light import FAINTEST, Darkness, Mask, box, darkness_of, odd, paper_under, shrink
+from cifre.reader.ink.light import (
+    FAINTEST,
+    Darkness,
+    Mask,
+    box,
+    darkness_of,
+    ground_to_the_edge,
+    odd,
+    paper_under,
+    shrink,
+)
 from cifre.reader.ink.marks import Ink, Mark, typical
 from cifre.reader.recognition.recogniser import Grey
 
@@ -43,9 +53,7 @@ class Paper:
 def lit_part(grey: Grey) -> Mask:
     """All that is bright enough to be paper, in light or in shadow."""
     tiny = shrink(grey, OUTLINE_SIDE / max(grey.shape))
-    # Carried on beyond the border, a thin strip of desk is as wide as any other.
-    reach = odd(WIDEST_STROKE * min(tiny.shape))
-    ground = paper_under(np.pad(tiny, reach, mode="edge"), reach)[reach:-reach, reach:-reach]
+    ground = ground_to_the_edge(tiny, odd(WIDEST_STROKE * min(tiny.shape)))
     lit = cv2.erode((ground >= DEEPEST_SHADOW * np.percentile(ground, 90)).astype(np.uint8) * 255, box(3))
     return cv2.resize(lit, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
 

@@ -120,7 +120,7 @@ def _from_above(corners: outline.Corners) -> Matrix:
 def _levelling(ink: Ink) -> Matrix:
     ruling = _sprawling(ink)
     view = bearings.by_rules(ink.darkness, ink.mask_of(ruling, ink.frame)) if ruling else None
-    return bearings.by_writing(_writing(ink)) if view is None else view
+    return bearings.by_writing(ink, _writing(ink)) if view is None else view
 
 
 def _sprawling(ink: Ink) -> list[Mark]:

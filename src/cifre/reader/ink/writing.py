@@ -11,10 +11,12 @@ from cifre.reader.ink.light import Darkness, Mask, box, even_out, lighten_panels
 from cifre.reader.ink.marks import Box, Ink, Mark, typical
 from cifre.reader.ink.rules import DARKER_THAN_RULE, EDGE_TO_EDGE, Ruling, find_rules, rub_out
 from cifre.reader.ink.sheet import Sheet
+from cifre.reader.recognition.recogniser import Grey
 
 # Shares of the darkness of the writing.
 INVISIBLE = 0.17  # fainter marks are show-through, creases or smudges
 FAINT = 0.33  # fainter marks may be those, or pencil beside print
+SHADE = 0.3  # of its own darkness: a mark that stands out less from the paper that it touches is a shadow
 PALE = 0.66  # a paler line was not drawn with the same pen
 
 # Lengths are in digit heights.
@@ -92,15 +94,31 @@ def _sifted(sheet: Sheet) -> Writing:
 
     # Frames and creases are rubbed out, not dropped, so that digits which touch them stay.
     frames = filter(ink.is_closed, ink.enclosures(ink.marks, height / 2))
-    drawn = [(frame, ink.outline_of(frame)) for frame in frames]
+    drawn = [(frame, _ring(ink, frame)) for frame in frames]
     drawn += [(mark, _spine(ink, mark, height)) for mark in ink.marks if _is_crease(mark, height, core)]
-    for mark, line in drawn:
-        mask[mark.box.window] &= ~line
-        darkness[mark.box.window] &= ~cv2.dilate(line, box(3))
     if drawn:
-        ink = Ink(darkness, floor, mask, sheet.paper)
+        lines = np.zeros_like(mask)
+        for mark, line in drawn:
+            lines[mark.box.window] |= line
+        darkness &= ~cv2.dilate(lines, box(3))
+        ink = Ink(darkness, floor, mask & ~lines, sheet.paper)
+        ink.note_cuts(lines)
     marks = _without_clutter(ink, ruling, ruled, height, core, pen)
+    marks = _without_shadows(ink, marks, grey, cv2.compare(with_rules, floor, cv2.CMP_GT))
     return Writing(sheet, ink, marks, ruling, with_rules, height, core)
+
+
+def _ring(ink: Ink, frame: Mark) -> Mask:
+    """Within its box, a frame's line but for where a digit runs into it."""
+    line = ink.outline_of(frame)
+    return line & ~cv2.dilate(ink.mask_of([frame], frame.box) & ~line, box(odd(3 * frame.stroke)))
+
+
+def _without_shadows(ink: Ink, marks: list[Mark], grey: Grey, inked: Mask) -> list[Mark]:
+    """The tip of a shadow is narrow enough to pass for ink, but no darker than the shade that it joins."""
+    ground = ink.least_under(cv2.erode(grey | inked, box(5))).astype(int)
+    contrast = 255 * (ground - ink.least_under(grey)) / np.maximum(ground, 1)
+    return [mark for mark in marks if contrast[mark.label] > SHADE * mark.core]
 
 
 def _is_crease(mark: Mark, digit_height: float, core: float) -> bool:

@@ -92,7 +92,9 @@ def _is_written_over(upright: Borders, marks: Sequence[Mark], digit_height: floa
     middles = (top + bottom) / 2
     lines = upright.at(middles)
     is_drawn = upright.drawn[:, np.searchsorted(upright.along, middles).clip(0, len(upright.along) - 1)]
-    distances = np.where(is_drawn, np.maximum(left - lines, lines - right), np.inf)
+    distances = np.maximum(left - lines, lines - right)
+    # Stems that stand under one another are traced as a short rule, whose course the other rows then cross.
+    distances = np.where(is_drawn | (distances < 0), distances, np.inf)
     rows = np.rint(middles / digit_height)
     crossed, passed = ([len(set(rows[own < reach * digit_height])) for own in distances] for reach in (0, 1))
     return np.greater(crossed, np.maximum(WRITTEN_OVER * np.array(passed), 2))

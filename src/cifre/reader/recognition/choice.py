@@ -10,6 +10,7 @@ from cifre.reader.recognition.digits import MNIST_SIDE, DigitRecogniser
 from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
 from cifre.reader.recognition.recogniser import Recogniser
 
+MNIST_SHAPES = (MNIST_SIDE, MNIST_SIDE), (MNIST_SIDE, MNIST_SIDE, 1), (MNIST_SIDE**2,)
 DIGIT_MODEL = SHIPPED_MODEL.with_name("digits.safetensors")
 
 
@@ -21,7 +22,7 @@ def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
     if isinstance(model, nn.Network) and isinstance(model.loss, nn.CTC):
         return LineRecogniser(model)
     names = [] if model.classes is None else [str(name) for name in model.classes]
-    if names == list("0123456789") and model.input_shape[:2] == (MNIST_SIDE, MNIST_SIDE):
+    if names == list("0123456789") and model.input_shape in MNIST_SHAPES:
         return DigitRecogniser(model)
     raise ModelError(
         f"{path} cannot read numbers: it is neither a line model nor a classifier of MNIST digits"
