@@ -4,6 +4,7 @@ from cifre import data
 from cifre.data.dataset import Dataset, Samples
 
 SORTED = Samples(np.arange(100.0)[:, None], np.repeat([0, 1, 2], [60, 30, 10]))
+SORTED.x.flags.writeable = False  # so that each test shuffles a copy
 
 
 def test_a_sorted_table_is_split_fairly_and_without_overlap():

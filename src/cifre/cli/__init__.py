@@ -1,5 +1,7 @@
 """The `cifre` command. Each subcommand imports its work only when it runs, to keep `--help` quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -42,6 +44,9 @@ def main() -> None:
     log = logging.getLogger("cifre")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    # Imports make many objects that live to the end: searching them for garbage adds a fifth to a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (CifreError, OSError) as error:

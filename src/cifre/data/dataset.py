@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 LARGEST = 2**31
 """Bytes: the limit for each file of data, and for what it unpacks to."""
 TEST_SHARE = 0.2
+SHUFFLED_PARTS = 16
 
 
 class Samples(NamedTuple):
@@ -17,7 +18,10 @@ class Samples(NamedTuple):
     y: NDArray[Any]
 
     def shuffled(self) -> "Samples":
-        """In one fixed random order, with each class spread evenly, so that any stretch is a fair sample."""
+        """In one fixed random order, with each class spread evenly, so that any stretch is a fair sample.
+
+        Where it can, it reorders `x` in place, a few columns at a time: a copy would double the memory.
+        """
         rng = np.random.default_rng(0)
         places = rng.random(len(self.y))
         if self.y.ndim == 1:
@@ -25,7 +29,10 @@ class Samples(NamedTuple):
             ranks = np.lexsort((places, classes)).argsort() - (counts.cumsum() - counts)[classes]
             places = (ranks + rng.random(len(ranks))) / counts[classes]
         order = places.argsort(kind="stable")
-        return Samples(self.x[order], self.y[order])
+        x = np.require(self.x, requirements="CW")
+        for columns in np.array_split(x.reshape(len(x), -1), SHUFFLED_PARTS, axis=1):
+            columns[:] = columns[order]
+        return Samples(x, self.y[order])
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +49,7 @@ class Dataset:
 
     @classmethod
     def of(cls, train: Samples, test: Samples | None = None, **names: Any) -> "Dataset":
-        """Shuffles the training samples, as their end will validate. Without `test`, a fifth is held out."""
+        """Shuffles `train` in place, as its end will validate. Without `test`, a fifth is held out."""
         x, y = train.shuffled()
         if test is not None:
             return cls(x, y, *test, **names)
