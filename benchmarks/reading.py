@@ -2,7 +2,6 @@
 
     python benchmarks/reading.py accuracy [--count 10]
     python benchmarks/reading.py speed [--fields DIR] [--pages DIR] [--tables DIR] [--peer COMMAND]
-    python benchmarks/reading.py scaling
 
 The peer is run as `COMMAND field|auto|table FOLDER`. If it prints `N ms a picture` on standard error, that is
 taken as its speed in a warm Python process. Without folders, generated pictures are timed.
@@ -20,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from markdown import heading, row
 from PIL import Image
 
 import cifre
@@ -41,16 +41,16 @@ def accuracy(options: argparse.Namespace) -> None:
     reader = cifre.Reader(options.model)
     seeds = iter(range(FIRST_SEED, 2 * FIRST_SEED))
     for make, own in ((specimens.page, specimens.PAGE_TROUBLES), (specimens.table, specimens.TABLE_TROUBLES)):
-        _heading(make.__name__.capitalize(), "Layout right", "Numbers right", "`ok`", "Wrong among `ok`")
+        heading(make.__name__.capitalize(), "Layout right", "Numbers right", "`ok`", "Wrong among `ok`")
         for trouble in ("none", *own, *specimens.PHOTO_TROUBLES):
-            _row(trouble, *_scores(reader, (make(next(seeds), [trouble]) for _ in range(options.count))))
+            row(trouble, *_scores(reader, (make(next(seeds), [trouble]) for _ in range(options.count))))
         rng = np.random.default_rng(FIRST_SEED)
         mixtures = (
             [rng.choice(own), *rng.choice(specimens.PHOTO_TROUBLES, 2)] for _ in range(4 * options.count)
         )
-        _row("three at once", *_scores(reader, (make(next(seeds), troubles) for troubles in mixtures)))
+        row("three at once", *_scores(reader, (make(next(seeds), troubles) for troubles in mixtures)))
     large = (specimens.table(next(seeds), [trouble], (60, 30)) for trouble in ("none", "bent", "desk"))
-    _row("60 rows by 30 columns", *_scores(reader, large))
+    row("60 rows by 30 columns", *_scores(reader, large))
 
 
 def _scores(reader: cifre.Reader, samples: Iterable[specimens.Specimen]) -> list[str]:
@@ -93,7 +93,7 @@ def speed(options: argparse.Namespace) -> None:
         large = _saved(scratch / "large", [page.resize((4032, 3024))])
         _run(_command(options, "auto", small))  # compiles the kernels if need be
 
-        _heading("Work", "cifre", "Peer", "Times as fast")
+        heading("Work", "cifre", "Peer", "Times as fast")
         for (layout, folder), kind in zip(folders.items(), ("field", "page", "table"), strict=True):
             count = len(list(folder.iterdir()))
             ours, peer = _run(_command(options, layout, folder)), _peer(options, layout, folder)
@@ -103,16 +103,6 @@ def speed(options: argparse.Namespace) -> None:
             ours = min((_run(_command(options, "auto", folder)) for _ in range(3)), key=float)
             peers = [_peer(options, "auto", folder) for _ in range(3)]
             _compare(f"{work}, whole command", ours, min(filter(None, peers), key=float, default=None), "s")
-
-
-def scaling(options: argparse.Namespace) -> None:
-    """Ten times the pictures should take ten times as long, in the same memory."""
-    fields = list(map(_field, range(100)))
-    _heading("Pictures", "Whole command")
-    with tempfile.TemporaryDirectory() as scratch:
-        for count in (1000, 10_000):
-            folder = _saved(Path(scratch, str(count)), fields * (count // len(fields)))
-            _row(count, _run(_command(options, "field", folder)))
 
 
 @dataclass(frozen=True)
@@ -160,17 +150,7 @@ def _warm(options: argparse.Namespace, layout: str, folder: Path) -> float:
 
 def _compare(work: str, ours: Run | float, peer: Run | float | None, unit: str) -> None:
     shown = [f"{side:.1f} {unit}" if isinstance(side, float) else side or "" for side in (ours, peer)]
-    _row(work, *shown, f"{float(peer) / float(ours):.1f}" if peer else "")
-
-
-def _heading(*names: str) -> None:
-    print()
-    _row(*names)
-    _row(*["---"] * len(names))
-
-
-def _row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    row(work, *shown, f"{float(peer) / float(ours):.1f}" if peer else "")
 
 
 def _field(seed: int) -> Image.Image:
@@ -187,7 +167,7 @@ def _saved(folder: Path, images: Iterable[Image.Image]) -> Path:
 
 
 if __name__ == "__main__":
-    measures = {"accuracy": accuracy, "speed": speed, "scaling": scaling}
+    measures = {"accuracy": accuracy, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--count", type=int, default=10, help="pictures of each kind")

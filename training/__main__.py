@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from cifre import nn
 from cifre.reader.adaptation.rehearsal import SHIPPED_LESSONS, save_lessons
-from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
+from cifre.reader.recognition.lines import LineRecogniser
+from cifre.reader.recognition.shipped import LINE_MODEL
 from training import recipe
 from training.calibrate import calibrate
 from training.samples import load_sources, rehearsal_lessons
@@ -18,7 +19,7 @@ from training.samples import load_sources, rehearsal_lessons
 
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="The folder that holds train/ and adapt/.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = SHIPPED_MODEL,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = LINE_MODEL,
     start: Annotated[Path | None, typer.Option(exists=True, help="A line model to train further.")] = None,
     work: Annotated[Path, typer.Option(help="Where the checkpoint is kept.")] = Path("build/lines"),
     rounds: Annotated[int, typer.Option(min=1, help="The length of the run.")] = recipe.ROUNDS,

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from cifre.reader.forms.form import Form
     from cifre.reader.output.records import to_dataframe
     from cifre.reader.pipeline import Reader, read
+    from cifre.reader.recognition.shipped import DIGIT_MODEL
     from cifre.reader.results import Field, Page, Table
 
 __all__ = [
+    "DIGIT_MODEL",
     "CifreError",
     "Field",
     "Form",
@@ -36,6 +38,7 @@ _HOMES = {
     "Reader": "pipeline",
     "read": "pipeline",
     "to_dataframe": "output.records",
+    "DIGIT_MODEL": "recognition.shipped",
     "Field": "results",
     "Form": "forms.form",
     "Page": "results",

@@ -15,7 +15,7 @@ from PIL import Image
 from cifre.reader.batches.jobs import Settings, read_parts, workers_for
 from cifre.reader.batches.parts import find_parts
 from cifre.reader.pipeline import Reader
-from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.shipped import LINE_MODEL
 from cifre.reader.workspace import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -163,7 +163,7 @@ def test_what_is_sent_to_a_cluster_needs_none_of_this_machines_files(folder):
     parts = [part for part in find_parts(folder) if "page1" not in part.name]
     at_home, packed = list(read_parts(parts, Settings())), [part.packed() for part in parts]
     shutil.rmtree(folder)
-    assert list(read_parts(packed, Settings(SHIPPED_MODEL.read_bytes()))) == at_home
+    assert list(read_parts(packed, Settings(LINE_MODEL.read_bytes()))) == at_home
     assert [len(outcome.pages) for outcome in at_home] == [0, 1, 1, 1]
 
 

@@ -52,6 +52,15 @@ def test_train_evaluate_and_export_on_mnist(command):
     assert np.mean(labels == data.mnist().y_test) == pytest.approx(trained["test_accuracy"], abs=2e-4)
 
 
+def test_the_shipped_classifier_has_a_name(command):
+    assert report(command("evaluate", "digits", "--json"))["test_accuracy"] >= 0.9965
+
+
+def test_members_make_an_ensemble(command):
+    report(command("train", "mlp30", "--epochs", 1, "--members", 2, "--json"))
+    assert len(nn.load("mlp30.safetensors").members) == 2
+
+
 def test_a_european_table_trains_the_same_model_as_a_clean_one(command):
     write_wine("clean.csv")
     write_wine("european.csv", european=True)

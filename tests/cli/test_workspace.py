@@ -12,11 +12,11 @@ import pytest
 from workspaces import add, texts
 
 from cifre.reader.adaptation.labels import load_examples
-from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.shipped import LINE_MODEL
 from cifre.reader.workspace import Workspace, edits, learning
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-MODEL = f"{SHIPPED_MODEL.name}@{hashlib.sha256(SHIPPED_MODEL.read_bytes()).hexdigest()[:8]}"
+MODEL = f"{LINE_MODEL.name}@{hashlib.sha256(LINE_MODEL.read_bytes()).hexdigest()[:8]}"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from PIL import Image
 from workspaces import add
 
 from cifre.reader import adaptation, specimens
-from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.shipped import LINE_MODEL
 
 
 def finished(client):
@@ -84,7 +84,7 @@ def test_learning_rereads_the_unchecked_cells_with_the_new_model(client, workspa
 
     after = workspace.load(id).cells
     assert {cell: after[cell].answer for cell in answers} == answers
-    assert {after[cell].model.partition("@")[0] for cell in answers} == {SHIPPED_MODEL.name}
+    assert {after[cell].model.partition("@")[0] for cell in answers} == {LINE_MODEL.name}
     assert {after[cell["id"]].model for cell in cells[-3:]} == {status["model"]}
     model = workspace.folder / "models" / "adapted-1.safetensors"
     assert client.get("/api/downloads/model").content == model.read_bytes()

@@ -9,14 +9,35 @@ import typer
 from typer import Argument, Option
 
 from cifre.errors import SettingError
+from cifre.reader.recognition.shipped import DIGIT_MODEL
 
 if TYPE_CHECKING:
     from cifre.data import Dataset
 
+
+def _model_path(path: Path | None) -> Path | None:
+    return DIGIT_MODEL if path and str(path) == "digits" and not path.is_file() else path
+
+
 RecipeName = Annotated[
     str, Argument(metavar="RECIPE", help="A TOML file, or a built-in recipe such as mlp30, conv2 or table.")
 ]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="From `cifre train`, or in Nielsen's JSON.")]
+ModelFile = Annotated[
+    Path,
+    Argument(
+        metavar="MODEL",
+        callback=_model_path,
+        help="From `cifre train`, in Nielsen's JSON, or digits for the shipped MNIST classifier.",
+    ),
+]
+ReadingModel = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        callback=_model_path,
+        help="A model from `cifre adapt`, any MNIST classifier, or digits for the shipped one.",
+    ),
+]
 Data = Annotated[
     Path | None,
     Option(

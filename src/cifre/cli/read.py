@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from cifre.cli.options import check_output
+from cifre.cli.options import ReadingModel, check_output
 from cifre.cli.outputs import Format, choose_format
 from cifre.errors import SettingError
 from cifre.files import replacing
@@ -49,9 +49,7 @@ def read(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the output and overlays if they exist.")
     ] = False,
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="A line model, or any MNIST classifier from `cifre train`.")
-    ] = None,
+    model: ReadingModel = None,
     pattern: Annotated[
         str | None, Option(metavar="REGEX", help="integer, decimal, date, time or a regular expression.")
     ] = None,

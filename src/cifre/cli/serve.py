@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from cifre.cli.options import ReadingModel
 from cifre.cli.workspace import usual_workspace
 from cifre.errors import SettingError
 
@@ -21,7 +22,7 @@ def serve(
         Path | None,
         Option(metavar="DIR", help="Where pages and corrections are kept. By default in your data folder."),
     ] = None,
-    model: Annotated[Path | None, Option(metavar="FILE", help="Read with this model.")] = None,
+    model: ReadingModel = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="0.0.0.0 opens the server to the network, behind a token.")
     ] = "127.0.0.1",

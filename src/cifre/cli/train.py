@@ -30,6 +30,9 @@ def train(
     ignore: options.Ignore = None,
     size: options.Size = None,
     epochs: Annotated[int | None, Option(min=1, metavar="N", help="By default the recipe's.")] = None,
+    members: Annotated[
+        int | None, Option(min=1, metavar="N", help="Train an ensemble of so many networks.")
+    ] = None,
     seed: options.Seed = 0,
     device: Annotated[str, Option(metavar="cpu|cuda", help="cuda needs the gpu extra.")] = "cpu",
     threads: options.Threads = None,
@@ -50,7 +53,7 @@ def train(
     from cifre import nn
 
     recipe = nn.Recipe.load(name)
-    recipe = replace(recipe, epochs=epochs or recipe.epochs)
+    recipe = replace(recipe, epochs=epochs or recipe.epochs, members=members or recipe.members)
     dataset = options.load_data(data, target, ignore, size)
     source = dataset.describe()
     # Named after the run, so that other runs with the same output neither take it up nor stumble on it.

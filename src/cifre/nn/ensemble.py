@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cifre.engine.memory import Array
 from cifre.errors import SettingError
 from cifre.files import StrPath
+from cifre.nn.losses import Loss
 from cifre.nn.network import Network
 from cifre.nn.settings import choice
 from cifre.nn.tasks import Task
@@ -62,6 +63,10 @@ class Ensemble:
         from cifre.nn.storage import save
 
         save(self, path, half)
+
+    @property
+    def loss(self) -> Loss:
+        return self.members[0].loss
 
     @property
     def task(self) -> Task:

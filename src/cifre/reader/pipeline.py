@@ -112,7 +112,8 @@ class Reader:
         return page.with_fields(map(self._valued, page.fields))
 
     def _read_field(self, page: Page, grey: Grey) -> Page:
-        spot = Spot(Patch(Box(0, 0, *page.size), grey), np.array([(0, 0), page.size]))
+        whole = Box(0, 0, *page.size)
+        spot = Spot(Patch(whole, grey), whole.corners)
         field = spot.field(self._recognise([grey])[0], np.ones(2), page.size)
         return replace(page, lines=((field,),))
 

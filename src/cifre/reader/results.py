@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import islice
@@ -44,6 +44,8 @@ class Field:
     """The rule, sum or column that casts doubt on it."""
     suggestion: str = ""
     """Another reading, which would lift that doubt."""
+    corners: Sequence[Sequence[int]] = dataclasses.field(default=(), repr=False, compare=False)
+    """On a tilted page, what `box` bounds: x and y, clockwise from the writing's top left. Not in JSON."""
 
     @property
     def is_doubtful(self) -> bool:

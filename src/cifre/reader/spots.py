@@ -39,9 +39,8 @@ class Spot:
         corners = (self.corners * zoom).round().clip(0, size).astype(int)
         box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
         alternatives = tuple((text, round(float(chance), 4)) for text, chance in reading.alternatives)
-        field = Field(
-            reading.text, status, round(float(reading.confidence), 4), box, alternatives, self.patch.crop
-        )
+        confidence, crop = round(float(reading.confidence), 4), self.patch.crop
+        field = Field(reading.text, status, confidence, box, alternatives, crop, corners=corners.tolist())
         if field.text and self.characters not in (None, len(field.text.replace(" ", ""))):
             field = field.doubted(f"{self.characters} of its boxes are filled")
         return field.doubted(self.doubt) if self.doubt else field

@@ -9,7 +9,8 @@ import pytest
 import cifre
 from cifre.errors import DataError, ModelError
 from cifre.reader.adaptation import tuning
-from cifre.reader.recognition.choice import DIGIT_MODEL, load_recogniser
+from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.shipped import DIGIT_MODEL
 
 MISLABELLED = 5
 

@@ -6,8 +6,8 @@ import cifre
 from cifre import nn
 from cifre.data import mnist
 from cifre.reader import specimens
-from cifre.reader.recognition.choice import DIGIT_MODEL
 from cifre.reader.recognition.digits import DigitRecogniser, as_mnist
+from cifre.reader.recognition.shipped import DIGIT_MODEL
 
 
 def crop(text, spacing=0.2):
@@ -34,6 +34,10 @@ def test_normalising_an_enlarged_mnist_digit_gives_it_back():
 def test_fields_are_read_with_the_shipped_classifier(text, spacing):
     [page] = cifre.read(crop(text, spacing), DIGIT_MODEL, layout="field")
     assert page.to_text(marks=False) == text
+
+
+def test_label_smoothing_is_not_taken_for_doubt():
+    assert next(cifre.read(crop("113"), DIGIT_MODEL, layout="field")[0].fields).status == "ok"
 
 
 def test_a_pattern_picks_a_runner_up_without_raising_its_confidence():

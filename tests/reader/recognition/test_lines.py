@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from cifre import nn
 from cifre.data import mnist
 from cifre.errors import ModelError
-from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
+from cifre.reader.recognition.lines import LineRecogniser
+from cifre.reader.recognition.shipped import LINE_MODEL
 
 FONT = ImageFont.load_default(40)
 MARGIN = 20
@@ -18,7 +19,7 @@ MARGIN = 20
 
 @pytest.fixture(scope="module")
 def recogniser():
-    return LineRecogniser(nn.load(SHIPPED_MODEL))
+    return LineRecogniser(nn.load(LINE_MODEL))
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def drawn(*strokes):
 
 
 def test_the_model_is_small():
-    assert SHIPPED_MODEL.stat().st_size < 8e6
+    assert LINE_MODEL.stat().st_size < 8e6
 
 
 def test_handwriting_is_read_and_mistakes_are_doubted(recogniser, handwritten):

@@ -9,9 +9,9 @@ import numpy as np
 
 from cifre.files import write_atomically
 from cifre.reader.adaptation.lessons import Lesson
-from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.shipped import LINE_MODEL
 
-SHIPPED_LESSONS = SHIPPED_MODEL.with_name("rehearsal.npz")
+SHIPPED_LESSONS = LINE_MODEL.with_name("rehearsal.npz")
 GREY_STEP = 16
 """Greys are rounded to multiples of this, which packs them into a fifth of the room."""
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from cifre.reader.batches.jobs import Outcome, Settings, Workers, read_parts
 from cifre.reader.batches.parts import Part
-from cifre.reader.recognition.lines import SHIPPED_MODEL
+from cifre.reader.recognition.shipped import LINE_MODEL
 from cifre.reader.results import Page
 
 FORMAT = 1
@@ -34,7 +34,7 @@ class Journal:
     def __init__(self, file: IO[bytes], settings: Settings) -> None:
         self._file, self._settings = file, settings
         form = settings.form and (settings.form.text, _state(settings.form.reference or b""))
-        model = _state(settings.model or SHIPPED_MODEL)
+        model = _state(settings.model or LINE_MODEL)
         facts = FORMAT, version("cifre"), replace(settings, form=None, model=None), form, model
         self._run = hashlib.sha256(ascii(facts).encode()).hexdigest()
         self._offsets: dict[bytes, int] = {}

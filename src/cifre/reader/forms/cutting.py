@@ -12,7 +12,7 @@ from cifre.reader.forms.printing import resized, runs
 from cifre.reader.forms.reference import Reference, Zone
 from cifre.reader.forms.verdict import Verdict
 from cifre.reader.ink.light import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
-from cifre.reader.ink.marks import Box, Ink, Mark, bounds, typical
+from cifre.reader.ink.marks import Ink, Mark, bounds, typical
 from cifre.reader.ink.rules import find_rules, rub_out
 from cifre.reader.ink.writing import FAINT, INVISIBLE
 from cifre.reader.layout import cells
@@ -76,10 +76,10 @@ def cut_out(reference: Reference, grey: Grey, warp: Warp, verdict: Verdict, fiel
         doubts = {cell: HIDDEN for cell in zone.cells if (index, *cell) in verdict.hidden}
         if index >= fields or len(zone.cells) == 1:
             for row, column in zone.cells:
-                corners = _corners(zone.cell(row, column), warp)
+                corners = warp.locate(zone.cell(row, column).corners)
                 yield Spot(patches[row][column], corners, doubts.get((row, column), ""))
         else:
-            spot = _joined(patches[0], cutout.ink, _corners(zone.box, warp))
+            spot = _joined(patches[0], cutout.ink, warp.locate(zone.box.corners))
             yield replace(spot, doubt=HIDDEN) if doubts else spot
 
 
@@ -93,11 +93,6 @@ def _joined(boxes: Sequence[Patch], ink: Ink, corners: np.ndarray) -> Spot:
     patch = Patch(bounds(marks), crop, any(p.is_doubtful for p in boxes), any(p.is_faint for p in boxes))
     has_gap = filled[-1] - filled[0] >= len(filled)
     return Spot(patch, corners, "a box within it is blank" if has_gap else "", len(filled))
-
-
-def _corners(area: Box, warp: Warp) -> np.ndarray:
-    left, top, right, bottom = area
-    return warp.locate(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
 
 
 def _cutout(reference: Reference, zone: Zone, grey: Grey, warp: Warp) -> _Cutout:

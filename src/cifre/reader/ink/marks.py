@@ -47,6 +47,12 @@ class Box(NamedTuple):
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
     @property
+    def corners(self) -> NDArray[np.float64]:
+        """(4, 2): x and y, clockwise from the top left."""
+        left, top, right, bottom = self
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float64)
+
+    @property
     def window(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 

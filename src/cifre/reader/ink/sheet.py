@@ -51,8 +51,7 @@ class Sheet:
 
     def locate(self, area: Box) -> NDArray[np.float64]:
         """The four corners (x, y) of `area` in the picture that the sheet was found in."""
-        left, top, right, bottom = area
-        return _move(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]), self.to_picture)
+        return _move(area.corners, self.to_picture)
 
 
 def find_sheet(grey: Grey, quarter_turns: int = 0) -> Sheet:

@@ -2,10 +2,11 @@
 
 from functools import cache
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from cifre.errors import PictureError
-from cifre.reader.ink.marks import Box
 from cifre.reader.results import Page
 
 COLOURS = {"ok": "#00703c", "unsure": "#d4351c", "other": "#5a5a8c", "empty": "#b1b4b6"}
@@ -24,16 +25,21 @@ def draw(page: Page) -> Image.Image:
     size = max(1, round(page.size[0] * scale)), max(1, round(page.size[1] * scale))
     canvas = page.picture.convert("RGB").resize(size).rotate(90 * page.turns, expand=True)
     pen = ImageDraw.Draw(canvas)
-    boxes = [_turned(Box(*(round(s * scale) for s in field.box)), size, page.turns) for field in page.fields]
-    for field, box in zip(page.fields, boxes, strict=True):
-        pen.rectangle(box, outline=COLOURS[field.status], width=1 if field.status == "empty" else 2)
+    corners = (np.multiply(field.corners or field.box.corners, scale) for field in page.fields)
+    outlines = [_turned(points, size, page.turns) for points in corners]
+    for field, outline in zip(page.fields, outlines, strict=True):
+        pen.polygon(
+            outline.ravel().tolist(), outline=COLOURS[field.status], width=1 + (field.status != "empty")
+        )
     outside_tables = sum(map(len, page.lines))
-    for index, (field, box) in enumerate(zip(page.fields, boxes, strict=True)):
+    for index, (field, outline) in enumerate(zip(page.fields, outlines, strict=True)):
         if field.status != "empty":
-            height = min(max(round(LABEL_SHARE * box.height), LABEL_SIZES[0]), LABEL_SIZES[1])
-            # A cell has room for its label. A number's box is tight, so its label goes above.
-            top = max(box.top - height, 0) if index < outside_tables else box.top
-            label(pen, field.shown(), (box.left + 1, top + 1), height, COLOURS[field.status])
+            top_left, top_right, _, bottom_left = np.roll(outline, -outline.sum(axis=1).argmin(), axis=0)
+            height = int(np.clip(LABEL_SHARE * (bottom_left - top_left)[1], *LABEL_SIZES))
+            # A cell has room for its label, most often on the right. A number's box is tight.
+            (x, y), anchor = (top_left, "lb") if index < outside_tables else (top_right, "rt")
+            y = max(y, height) if anchor == "lb" else y + 2
+            label(pen, field.shown(), (x, y), height, COLOURS[field.status], anchor)
     return canvas
 
 
@@ -50,8 +56,8 @@ def label(
     pen.text(place, text, "white", _font(size), anchor)
 
 
-def _turned(box: Box, size: tuple[int, int], turns: int) -> Box:
-    """Where a box lands when its picture is turned anticlockwise."""
+def _turned(points: NDArray[np.float64], size: tuple[int, int], turns: int) -> NDArray[np.float64]:
+    """Where points land when their picture is turned anticlockwise."""
     for _ in range(turns):
-        box, size = Box(box.top, size[0] - box.right, box.bottom, size[0] - box.left), size[::-1]
-    return box
+        points, size = np.column_stack([points[:, 1], size[0] - points[:, 0]]), size[::-1]
+    return points

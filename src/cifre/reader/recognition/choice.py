@@ -7,11 +7,11 @@ from cifre import nn
 from cifre.errors import ModelError
 from cifre.files import StrPath
 from cifre.reader.recognition.digits import MNIST_SIDE, DigitRecogniser
-from cifre.reader.recognition.lines import SHIPPED_MODEL, LineRecogniser
+from cifre.reader.recognition.lines import LineRecogniser
 from cifre.reader.recognition.recogniser import Recogniser
+from cifre.reader.recognition.shipped import LINE_MODEL
 
 MNIST_SHAPES = (MNIST_SIDE, MNIST_SIDE), (MNIST_SIDE, MNIST_SIDE, 1), (MNIST_SIDE**2,)
-DIGIT_MODEL = SHIPPED_MODEL.with_name("digits.safetensors")
 
 
 def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
@@ -23,7 +23,7 @@ def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
         return LineRecogniser(model)
     names = [] if model.classes is None else [str(name) for name in model.classes]
     if names == list("0123456789") and model.input_shape in MNIST_SHAPES:
-        return DigitRecogniser(model)
+        return DigitRecogniser(model, getattr(model.loss, "smoothing", 0))
     raise ModelError(
         f"{path} cannot read numbers: it is neither a line model nor a classifier of MNIST digits"
     )
@@ -31,4 +31,4 @@ def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
 
 @cache
 def _default() -> Recogniser:
-    return load_recogniser(SHIPPED_MODEL)
+    return load_recogniser(LINE_MODEL)

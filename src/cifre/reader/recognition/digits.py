@@ -57,15 +57,17 @@ class _Piece:
 class DigitRecogniser:
     """Reads with any classifier of MNIST digits. It knows no words, so it never answers `other` for one."""
 
-    def __init__(self, classifier: Classifier) -> None:
-        self.classifier = classifier
+    def __init__(self, classifier: Classifier, smoothing: float = 0) -> None:
+        """`smoothing` is the doubt that the classifier was taught to show even when it has none."""
+        self.classifier, self.smoothing = classifier, smoothing
 
     def recognise(
         self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
     ) -> list[Reading]:
         pieces = [_pieces(crop) for crop in crops]
         digits = [as_mnist(digit) for own in pieces for piece in own for cut in piece.cuts for digit in cut]
-        scores = self.classifier.outputs(np.stack(digits)).clip(1e-9) if digits else np.empty((0, 10))
+        scores = self.classifier.outputs(np.stack(digits)) if digits else np.empty((0, 10))
+        scores = ((scores - self.smoothing / 10) / (1 - self.smoothing)).clip(1e-9)
         # Sigmoid outputs need not sum to 1.
         chances = iter(scores / np.maximum(scores.sum(axis=1, keepdims=True), 1))
         threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence

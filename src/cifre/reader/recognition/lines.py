@@ -1,7 +1,6 @@
 """The line recogniser: a ConvNet reads a whole strip under CTC, so touching digits need no cutting."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from cifre.errors import ModelError
 from cifre.nn import CTC, Network
@@ -10,8 +9,6 @@ from cifre.reader.recognition.decoding import Candidate, decode, merge
 from cifre.reader.recognition.patterns import Patterns, for_each
 from cifre.reader.recognition.recogniser import Grey, Reading
 from cifre.reader.recognition.strips import HEIGHT, Ink, Strip, find_ink
-
-SHIPPED_MODEL = Path(__file__).parent / "models" / "lines.safetensors"
 
 SETTLED = 0.85
 """A first reading less likely than this gets further looks."""

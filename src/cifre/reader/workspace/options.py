@@ -10,8 +10,8 @@ from cifre.files import StrPath
 from cifre.reader.forms.form import Form
 from cifre.reader.output.records import printable
 from cifre.reader.pipeline import Layout, Reader
-from cifre.reader.recognition.lines import SHIPPED_MODEL
 from cifre.reader.recognition.recogniser import Recogniser
+from cifre.reader.recognition.shipped import LINE_MODEL
 from cifre.reader.workspace.database import Connection, one
 
 Rosters = tuple[tuple[str, bytes], ...]
@@ -73,7 +73,7 @@ def _reader(options: Options, recogniser: Recogniser | None, rosters: Rosters) -
 
 def model_name(model: StrPath | None) -> str:
     """The file's name and the start of its SHA-256, as in `lines.safetensors@1f0c9a2e`."""
-    path = Path(model or SHIPPED_MODEL)
+    path = Path(model or LINE_MODEL)
     return _model_name(path.absolute(), path.stat().st_mtime_ns)
 
 
