@@ -86,3 +86,8 @@ def test_what_fits_is_found_however_unlikely(pattern, text):
     best, second, *_ = merge([decode(steps, ALPHABET, 0, 1, pattern)], pattern)
     assert (best.text, second.text) == ("12", text)
     assert second.probability < 0.01
+
+
+@pytest.mark.parametrize(("odd", "best"), [(0.6, "2001"), (0.99, "2.00.1")])
+def test_an_odd_shape_loses_only_a_close_call(odd, best):
+    assert merge([look({"2.00.1": odd, "2001": 1 - odd})])[0].text == best

@@ -24,6 +24,13 @@ FAR_FETCHED = 1e-6
 MISFIT_ODDS = 0.05
 """How much a text that breaks the user's pattern counts against one that fits. Above 0, so that ink which
 plainly says something else is never read as a confident match."""
+SHAPE_ODDS = (
+    (re.compile(r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([., ]\d{3})+|)([.,]\d+)?"), 1.0),  # amounts
+    (re.compile(r"\d\d?([-/.])\d\d?\1(\d\d)?\d\d|\d{4}-\d\d-\d\d|\d\d?(:\d\d){1,2}"), 1.0),  # dates and times
+    (re.compile(r"\+?[\d ]+|\d+[-+/:.,]\d+"), 0.5),  # codes, ranges and fractions
+    (re.compile(".*"), 0.12),
+)
+"""With no pattern, how much a text counts for its shape: 2.00.1 is more often a misreading than 2001."""
 
 _CLOSING_MARKS = ".,-: "
 _STRAY_GAPS = re.compile(r"^ +|(?<=[ .,]) +| +(?=[.,])")
@@ -93,7 +100,7 @@ def merge(looks: Sequence[list[Candidate]], pattern: str | None = None) -> list[
     """Average several searches of one crop, and pool the spellings of one number. The likeliest comes first.
 
     Spellings differ only in gaps, closing marks, or point against comma. A pool is spelt as its likeliest
-    member that fits `pattern`, and a pool with no such member is discounted.
+    member that fits `pattern`. A pool with no such member is discounted, and so is an odd shape.
     """
     pools: dict[str, list[Candidate]] = defaultdict(list)
     for look in looks:
@@ -109,10 +116,9 @@ def merge(looks: Sequence[list[Candidate]], pattern: str | None = None) -> list[
         if pattern is not None and has_digit(best.text):
             respelt = (spelling for member in pool for spelling in _respellings(member))
             best = next((spelling for spelling in respelt if fits(pattern, spelling.text)), best)
-            if not fits(pattern, best.text):
-                discount += probability * (1 - MISFIT_ODDS)
-                probability *= MISFIT_ODDS
-        merged.append((best, probability))
+        odds = _odds(best.text, pattern)
+        discount += probability * (1 - odds)
+        merged.append((best, probability * odds))
     merged.sort(key=lambda entry: -entry[1])
     return [Candidate(best.text, min(p / (1 - discount), 1.0), best.places) for best, p in merged]
 
@@ -129,6 +135,14 @@ def has_digit(text: str) -> bool:
 def without(candidate: Candidate, characters: str) -> Candidate:
     """The candidate with none of `characters` in its text."""
     return _keeping(candidate, [i for i, c in enumerate(candidate.text) if c not in characters])
+
+
+def _odds(text: str, pattern: str | None) -> float:
+    if not has_digit(text):
+        return 1.0
+    if pattern is not None:
+        return 1.0 if fits(pattern, text) else MISFIT_ODDS
+    return next(odds for shape, odds in SHAPE_ODDS if shape.fullmatch(text.replace(LETTER, "")))
 
 
 def _keeping(candidate: Candidate, indices: list[int]) -> Candidate:

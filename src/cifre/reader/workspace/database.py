@@ -30,7 +30,7 @@ class Database:
     def __init__(self, folder: Path, create: bool) -> None:
         self.path, self._turn = folder / FILE_NAME, threading.Lock()
         if create:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700, parents=True, exist_ok=True)  # the pages may be private
         elif not self.path.is_file():
             raise WorkspaceError(f"{folder} is not a workspace: it holds no {FILE_NAME}")
         with self._explained():
