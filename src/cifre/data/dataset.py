@@ -29,7 +29,7 @@ class Samples(NamedTuple):
             ranks = np.lexsort((places, classes)).argsort() - (counts.cumsum() - counts)[classes]
             places = (ranks + rng.random(len(ranks))) / counts[classes]
         order = places.argsort(kind="stable")
-        x = np.require(self.x, requirements="CW")
+        x = np.require(self.x, requirements=["C", "W"])
         for columns in np.array_split(x.reshape(len(x), -1), SHUFFLED_PARTS, axis=1):
             columns[:] = columns[order]
         return Samples(x, self.y[order])
