@@ -158,7 +158,8 @@ def _digit_rows(writing: NDArray) -> tuple[int, int]:
     strokes = np.clip(writing.astype(np.float32), STROKE_EDGE * strength, 2 * STROKE_EDGE * strength)
     crossings = np.abs(np.diff(strokes, axis=1)).sum(axis=1)
     least = max(round(SMALLEST_DIGITS * rows), 1)
-    busy = np.sort(crossings)[-(least + 1) // 2]  # not the very busiest, which may be a dotted rule
+    # The very busiest row may be a dotted rule, so it counts only where there is nothing but a dash.
+    busy = np.sort(crossings)[-(least + 1) // 2] or crossings.max()
     if busy == 0:
         return 0, rows
     worth = np.where(crossings > BODY_CROSSINGS * busy, np.minimum(crossings, busy), -busy)
