@@ -27,6 +27,7 @@ SLENDER = 5  # of its width: the length of such a line, even with a digit stuck 
 RIM = 0.15  # a mark that keeps this near to the edge of the paper is that edge
 ROOMY = 3.0  # a smaller picture is a crop, whose digits may run along its border
 STRIKE = 0.2  # a line that passes nearer to a number's middle strikes it out
+PARTIAL = 0.6  # of the longest upright rule: a shorter one may be no rule
 STUB = 0.6  # a smaller mark at the edge is what is left of something outside the picture
 BLOB = 3.0  # pen widths: a thicker mark at the edge is the desk, a clip or a finger
 ON_A_RULE = 0.8  # of a mark: if more lies where a rule was, it is what the rubbing left
@@ -50,7 +51,10 @@ class Writing:
         return FAINT * self.core
 
     def is_struck(self, areas: Sequence[Box]) -> NDArray[np.bool_]:
-        """Which areas have a line through their middle that is too dark to be the paper's own."""
+        """Which areas have a line through them that is too dark and short to be the paper's own.
+
+        It may be a strike-out, or the stems of digits that stand under one another.
+        """
         left, top, right, bottom = np.array(areas, float).reshape(-1, 4).T
         x, y = (left + right) / 2, (top + bottom) / 2
         struck = np.zeros(len(areas), bool)
@@ -59,6 +63,10 @@ class Writing:
                 struck |= (
                     (rule.start < x) & (x < rule.end) & (np.abs(rule.at(x) - y) < STRIKE * (bottom - top))
                 )
+        longest = max((rule.length for rule in self.ruling.upright), default=0)
+        for rule in self.ruling.upright:
+            if rule.darkness > PALE * self.core and rule.length < PARTIAL * longest:
+                struck |= (rule.start < y) & (y < rule.end) & (left < rule.at(y)) & (rule.at(y) < right)
         return struck
 
     def is_suspect(self, mark: Mark) -> bool:
@@ -150,10 +158,11 @@ def _without_clutter(
     def is_clutter(mark: Mark) -> bool:
         is_misshapen = mark.stroke > BLOB * pen or mark.box.height > CREASE * digit_height
         is_slight = mark.box.size < STUB * digit_height or mark.core < FAINT * core
+        is_thread = mark.is_sliver and not mark.is_blot and mark.stroke < PALE * pen
         return (
             mark.core < INVISIBLE * core
             or (mark.core < FAINT * core and mark.box.height > CREASE * digit_height)
-            or (mark.is_sliver and mark.core < like_ruling and mark.stroke < PALE * pen)
+            or (is_thread and mark.core < like_ruling)
             or on_rim[mark.label] > 0.5
             or (on_rules[mark.label] > ON_A_RULE and (mark.is_sliver or mark.core < PALE * core))
             or ((is_misshapen or is_slight) and ink.is_at_edge(mark))
