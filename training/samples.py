@@ -76,7 +76,8 @@ class Sampler:
             partial(self._real, "weather"): 2.5,
             partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
-            self._word: 3,
+            self._word: 2.7,
+            self._prose: 1.5,
             self._lettered_number: 1.5,
             self._mark: 1.3,
             self._ringed_number: 1,
@@ -139,6 +140,13 @@ class Sampler:
         writer = self._writer("script", "print", *["drawn"] * 3 * drawable)
         return self._photographed(writer.write(text), text)
 
+    def _prose(self) -> Sample:
+        """Print, also on its head, where it must not pass for digits and have its page turned."""
+        text = texts.word(self.random).lower()
+        photo, spellings = self._photographed(self._writer("print").write(text), text)
+        turns = 2 * (len(text) > 2 and self.random.random() < 0.4)
+        return Photo(np.ascontiguousarray(np.rot90(photo.crop, turns))), spellings
+
     def _mark(self) -> Sample:
         glyph = shapes.draw(self.random.choice(shapes.MARKS + shapes.SIGNS["+"]), 0.05, self.random)
         return self._photographed(self._writer("drawn").write_whole(glyph), "xx")
@@ -193,7 +201,8 @@ def rehearsal_lessons(sources: Sources) -> list[Lesson]:
     sampler = Sampler(Sources(free, [], {}), seed=0)
     sampler.shares = {
         sampler._number: 70,
-        sampler._word: 14,
+        sampler._word: 11,
+        sampler._prose: 4,
         sampler._lettered_number: 3,
         sampler._mark: 4,
         sampler._blot: 1,

@@ -30,7 +30,7 @@ def _link_shares(stage: Stage, batch: int, owned: list[Any]) -> list[Array | Non
 
 
 def _link_blocks(stage: Stage, batch: int, threads: int, owned: list[Any]) -> list[Array | None]:
-    tensors = stage.tensors()
+    tensors = stage.tensors
     floats = sum(tensor.stride for tensor in tensors)
     stage.cycles += batch * floats / LANES
     threads = min(threads, batch) if stage.cycles > WORTH_SHARING else 1

@@ -93,10 +93,10 @@ class Program:
     def link(self) -> list[Routine]:
         self.cut()
         stages = [stage for section in self._sections for stage in section]
-        uses = Counter(tensor for stage in stages for tensor in stage.tensors())
+        uses = Counter(tensor for stage in stages for tensor in stage.tensors)
         self.floats = self.batch * sum(tensor.stride for tensor in uses)
         for stage in stages:
-            for tensor in stage.tensors():
+            for tensor in stage.tensors:
                 if (uses[tensor] > 1 or stage.shares or self.keep) and not hasattr(tensor, "data"):
                     tensor.data = zeros(self.batch, tensor.stride)
         routines = []

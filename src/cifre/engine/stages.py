@@ -1,6 +1,7 @@
 """A stage: the kernel calls that the threads make between one meeting and the next."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from cifre.engine.memory import Tensor
@@ -36,7 +37,9 @@ class Stage:
     weights: int = 0
     largest_block: int = 2**31
 
+    @cached_property
     def tensors(self) -> list[Tensor]:
+        """For linking, when all the calls are there."""
         calls = self.calls + [call for share in self.shares for call in share]
         arguments = (argument for call in calls for argument in call.arguments)
         words = (word for each in arguments for word in (each if isinstance(each, tuple) else [each]))

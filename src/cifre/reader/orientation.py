@@ -22,6 +22,7 @@ GIBBERISH = 0.5  # of the fields: if more are wild guesses, it may
 TEXTURE = 400  # fields: so many wild guesses are a texture, which no turning will help
 BETTER_BY = 1.15  # the factor by which another way must raise the sure digits, as most pages are upright
 BY_CHANCE, BY_CHANCE_A_FIELD = 0.8, 0.03  # and the sure digits that it must gain besides
+BY_CHANCE_A_WORD = 0.15  # and more for each word, as letters on their heads look like digits
 ROUND, LONE = 0.3, 0.6  # of other digits: the worth of a 0 or an 8, and of a digit on its own
 FEWEST_DIGITS = 3  # that show faint writing to be on the front of the sheet
 RIVAL_DIGITS = 0.5  # a way that gains less than that, but more than this, leaves the whole page in doubt
@@ -64,7 +65,8 @@ def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tup
         scores[turns] = _sure_digits(tried.evidence.values())
         scores[turns + 2] = scores[turns] + _gain(np.flip, tried.evidence, recognise)
     best = max(scores, key=scores.__getitem__)
-    if not _is_better(scores[best], scores[0], len(readings)):
+    words = sum(reading.status == "other" for reading in readings)
+    if not _is_better(scores[best] - BY_CHANCE_A_WORD * words, scores[0], len(readings)):
         return attempts[0], scores[best] > BETTER_BY * scores[0] + RIVAL_DIGITS and len(readings) <= SAMPLE
     turned = attempts.get(best) or attempt(best)
     if _sure_digits(turned.evidence.values()) > scores[0]:  # the sample may have misled

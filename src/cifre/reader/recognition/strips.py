@@ -14,7 +14,7 @@ from cifre.reader.recognition.recogniser import Grey
 HEIGHT = 32
 """Rows of a strip."""
 WIDTH_STEP = 16
-"""Widths are multiples of this, so that the engine needs few programs."""
+"""Widths are multiples of this, or of more when they are large, so that the engine needs few programs."""
 MAX_WIDTH = 2048
 """Columns of a strip: thirty digits need a quarter of it. Longer ink is squeezed."""
 PAPER = 32
@@ -82,7 +82,8 @@ class Ink:
         width = min(max(round((right - left) * scale * stretch), 1), MAX_WIDTH)
         scaled = _resized(self.pixels[:, left:right], width, max(round(rows * scale), 1))
 
-        pixels = np.zeros((HEIGHT, -(-width // WIDTH_STEP) * WIDTH_STEP), np.uint8)
+        step = max(WIDTH_STEP, 2 ** (width.bit_length() - 3))
+        pixels = np.zeros((HEIGHT, -(-width // step) * step), np.uint8)
         first_row = round((self.top + self.bottom) / 2 * scale - HEIGHT / 2)
         shown = scaled[max(first_row, 0) : first_row + HEIGHT]
         y, x = max(-first_row, 0), (pixels.shape[1] - width) // 2
