@@ -91,7 +91,8 @@ def train(
         "model": str(path),
     }
     scores = {key: value for key, value in result.to_dict().items() if key.startswith("test_")}
-    words = f"Test {result}, after {run['epochs']} epochs in {run['train_seconds']:.1f} s"
+    length = "one epoch" if run["epochs"] == 1 else f"{run['epochs']} epochs"
+    words = f"Test {result}, after {length} in {run['train_seconds']:.1f} s"
     typer.echo(json.dumps(scores | run) if as_json else words)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from fuzzing import count_refusals, damaged_bytes
 from PIL import Image
 
 from cifre.errors import DataError
@@ -62,3 +63,8 @@ def test_a_label_in_memory_must_be_text():
 def test_what_can_be_learnt():
     assert all(map(can_learn, ["", "?", "1 200,5", "12:05", "-"]))
     assert not any(map(can_learn, ["Total", "5kg", "1" * 41]))
+
+
+def test_damaged_files_give_only_our_errors(labels):
+    path = labels('file,text\ncrops/a.png,007\ncrops/b.png,"-2,5"\n')
+    assert count_refusals(load_examples, path, damaged_bytes(path.read_bytes(), 300)) > 150

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cifre.errors import ModelError
 from cifre.reader.recognition.calibration import Calibration
 from cifre.reader.recognition.decoding import Candidate
 
@@ -84,3 +85,9 @@ def test_the_threshold_suits_the_hardest_set():
     hard = [(0.999, True)] * 100 + [(0.93, False)] * 10
     assert Calibration().made_safe([easy]).threshold == 0.8
     assert 0.93 <= Calibration().made_safe([easy, hard]).threshold < 0.95
+
+
+@pytest.mark.parametrize("stored", [3, {"tilt": 1}, {"slope": "1"}, {"shift": float("nan")}, {"slope": 1e9}])
+def test_a_damaged_calibration_is_refused(stored):
+    with pytest.raises(ModelError, match="calibration"):
+        Calibration.from_notes({"calibration": stored})

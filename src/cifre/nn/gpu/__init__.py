@@ -13,7 +13,7 @@ def check_device(device: str) -> None:
     if device == "cpu":
         return
     if importlib.util.find_spec("torch") is None:
-        raise SettingError(f"the device {device} needs PyTorch: install cifre with its `gpu` extra")
+        raise SettingError(f'the device {device} needs PyTorch: pip install ".[gpu]" in the cifre folder')
     import torch
 
     if device != "torch" and int(device[5:] or 0) >= torch.cuda.device_count():

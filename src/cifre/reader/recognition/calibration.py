@@ -1,12 +1,14 @@
 """Turn the decoder's probabilities into a confidence that can be believed, and into a status."""
 
+import contextlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from cifre.errors import ModelError
 from cifre.reader.recognition.decoding import LETTER, Candidate, has_digit, without
 from cifre.reader.recognition.patterns import fits
 from cifre.reader.recognition.recogniser import Reading, Status
@@ -27,6 +29,8 @@ LETTERED_ODDS = 0.1
 """What a reading with a letter in it counts for as the best guess: most such letters are odd digits."""
 ALTERNATIVES = 5
 """Runner-up readings kept."""
+LARGEST_SETTING = 50
+"""A greater slope or shift would overflow the odds."""
 CERTAINTY = 1e-4
 """Probabilities are not told apart within this distance of 0 or 1."""
 
@@ -39,6 +43,15 @@ class Calibration:
     shift: float = 0.0
     threshold: float = 0.9
     """The confidence from which a reading is `ok`."""
+
+    @classmethod
+    def from_notes(cls, notes: dict[str, Any]) -> Self:
+        """The calibration that a model carries, or else none."""
+        with contextlib.suppress(TypeError):
+            calibration = cls(**notes.get("calibration", {}))
+            if all(abs(value) < LARGEST_SETTING for value in astuple(calibration)):
+                return calibration
+        raise ModelError("the model's calibration is damaged")
 
     def refitted(self, verdicts: Sequence[Verdict]) -> Self:
         """Fit by logistic regression, held towards the present values so that a few samples are enough."""

@@ -23,7 +23,7 @@ class LineRecogniser:
         if not isinstance(network.loss, CTC) or network.input_shape != (HEIGHT, None):
             raise ModelError(f"a line model is trained with CTC on strips {HEIGHT} pixels high, of any width")
         self.network, self.alphabet = network, network.loss.alphabet
-        self.calibration = Calibration(**network.notes.get("calibration", {}))
+        self.calibration = Calibration.from_notes(network.notes)
 
     def recognise(
         self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
