@@ -50,5 +50,11 @@ def main() -> None:
     try:
         app()
     except (CifreError, OSError) as error:
-        typer.echo(f"cifre: {error}", err=True)
+        typer.echo(f"cifre: {_cause(error)}", err=True)
         sys.exit(2 if isinstance(error, SettingError) else 1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

@@ -26,7 +26,8 @@ CHECK_COLUMNS = {"cell": 9, "picture": 38, "reading": 12, "or else": 22, "name":
 def write_xlsx(pages: Iterable[Page], file: IO[bytes], style: Style) -> None:
     from xlsxwriter import Workbook
 
-    with Workbook(file, {"constant_memory": True}) as book:
+    packed = io.BytesIO()  # XlsxWriter cannot close a file cleanly when the disk fills
+    with Workbook(packed, {"constant_memory": True}) as book:
         writer = _Writer(book, style)
         for y, (page, row) in enumerate(records(pages, style)):
             if y == MOST_ROWS or len(row) > MOST_COLUMNS:
@@ -37,6 +38,7 @@ def write_xlsx(pages: Iterable[Page], file: IO[bytes], style: Style) -> None:
                 writer.write(y, x, cell, page)
         for x, width in writer.widths.items():
             writer.sheet.set_column(x, x, min(width + 2, WIDEST_COLUMN))
+    file.write(packed.getbuffer())
 
 
 class _Writer:
