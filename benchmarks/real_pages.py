@@ -46,10 +46,8 @@ def _edits(read, truth) -> int:
     for character in read:
         diagonal, costs[0] = costs[0], costs[0] + 1
         for i, wanted in enumerate(truth, 1):
-            diagonal, costs[i] = (
-                costs[i],
-                min(diagonal + (character != wanted), costs[i] + 1, costs[i - 1] + 1),
-            )
+            swapped, diagonal = diagonal + (character != wanted), costs[i]
+            costs[i] = min(swapped, costs[i] + 1, costs[i - 1] + 1)
     return costs[-1]
 
 

@@ -8,7 +8,19 @@ import pytest
 import cifre
 
 SOURCE = Path(cifre.__file__).parent
-ORDER = ["errors", "files", "cluster", "engine", "nn", "data", "reader", "experiments", "web", "cli"]
+ORDER = [
+    "errors",
+    "extras",
+    "files",
+    "cluster",
+    "engine",
+    "nn",
+    "data",
+    "reader",
+    "experiments",
+    "web",
+    "cli",
+]
 FRONTS = {"web", "cli"}
 
 

@@ -17,7 +17,7 @@ from training.muon import Muon
 from training.revision import to_revise
 from training.samples import Sampler, Sources
 
-ROUNDS = 120
+ROUNDS = 200
 SAMPLES_A_ROUND = 12_000
 BATCH_ROWS = 20
 PEAK_RATE = 1.4e-3

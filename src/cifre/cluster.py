@@ -1,11 +1,14 @@
 """Connecting to a Dask cluster."""
 
 import logging
+import warnings
 from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from cifre.errors import CifreError, SettingError
+from cifre.errors import CifreError
+from cifre.extras import require
 
 CONNECTING_SECONDS = 10
 
@@ -15,15 +18,16 @@ log = logging.getLogger(__name__)
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
     """A `distributed.Client` of the scheduler at `address`, once it has a worker."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise SettingError('a cluster needs Dask: pip install ".[cluster]" in the cifre folder') from error
+    require("cluster", "a cluster")
+    from distributed import Client
+
     try:
         client = Client(address, timeout=CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
         raise CifreError(f"no Dask scheduler answers at {address}: {error}") from error
-    with client:
+    with client, warnings.catch_warnings():
+        # The data travels with the tasks: if scattered, it would die with the worker that held it.
+        warnings.filterwarnings("ignore", "Sending large graph")
         if not client.nthreads():
             log.info("waiting for a worker: start one with `dask worker %s`", address)
             client.wait_for_workers(1)
@@ -36,5 +40,7 @@ def results(futures: Iterable[Any]) -> Iterator[Any]:
         yield from (future.result() for future in futures)
     except CifreError:
         raise
+    except BrokenExecutor as error:
+        raise CifreError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
     except Exception as error:  # Dask has many ways to say that a scheduler is gone or a worker lacks cifre
         raise CifreError(f"the workers could not go on: {error!r}") from error

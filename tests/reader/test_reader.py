@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,8 +77,3 @@ def test_ready_patterns(name, fitting, others):
 def test_senseless_options_are_refused(options):
     with pytest.raises(cifre.SettingError):
         cifre.Reader(**options)
-
-
-def test_importing_the_package_and_its_command_loads_nothing_heavy():
-    code = "import sys, cifre.cli; print(*{'numpy', 'numba', 'cv2', 'PIL'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""

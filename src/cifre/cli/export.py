@@ -1,6 +1,5 @@
 """`cifre export`."""
 
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from cifre.cli import options
 from cifre.errors import SettingError
+from cifre.extras import require
 
 
 def export(
@@ -18,8 +18,7 @@ def export(
     """Write a model as ONNX, to run in other programs."""
     if options.check_output(output, overwrite).suffix.lower() != ".onnx":
         raise SettingError(f"end {output} in .onnx")
-    if importlib.util.find_spec("onnx") is None:
-        raise SettingError('exporting needs the onnx package: run pip install ".[onnx]" in the cifre folder')
+    require("onnx", "exporting")
 
     from cifre import nn
     from cifre.nn.export import export

@@ -2,7 +2,6 @@
 
 import warnings
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +10,7 @@ from typer import Option
 
 from cifre.cli.options import ReadingModel
 from cifre.cli.workspace import usual_workspace
-from cifre.errors import SettingError
-
-WEB_PACKAGES = ("fastapi", "uvicorn", "python_multipart")
+from cifre.extras import require
 
 
 def serve(
@@ -33,8 +30,7 @@ def serve(
     max_upload: Annotated[int, Option(min=1, metavar="MB", help="The largest request.")] = 100,
 ) -> None:
     """Check and correct readings in the browser, and read pictures over HTTP."""
-    if not all(map(find_spec, WEB_PACKAGES)):
-        raise SettingError('serving needs FastAPI and uvicorn: pip install ".[web]" in the cifre folder')
+    require("web", "serving")
 
     from cifre.reader.workspace import Workspace
     from cifre.web import server

@@ -102,9 +102,7 @@ class Plan:
         program = Program(batch, threads, derived=predictor.derived)
         layers, loss = predictor.layers, predictor.loss
         self.batch, self.inputs = batch, predictor.inputs
-        self.feed = Feed(
-            program, shape, dtype, sparse=True
-        )  # in prediction it costs next to nothing to hope so
+        self.feed = Feed(program, shape, dtype, sparse=True)  # here it costs next to nothing to hope so
         x, p = self.feed.tensor, Pass(program)
         self.peaks: list[memoryview] = []
         self.limit = BRIGHTEST_PIXEL if self.inputs.pixels else float(np.finfo(np.float32).max)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -109,9 +108,7 @@ def tune(
 @contextlib.contextmanager
 def _workers(jobs: int, cluster: str | None) -> Iterator[Workers]:
     if cluster:
-        with connect(cluster) as client, warnings.catch_warnings():
-            # The data travels with the tasks: if scattered, it would die with the worker that held it.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with connect(cluster) as client:
             yield lambda train, recipes: results([client.submit(train, r, pure=False) for r in recipes])
     else:
         yield lambda train, recipes: joblib.Parallel(jobs, return_as="generator")(

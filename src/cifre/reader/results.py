@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
-from cifre.errors import SettingError
+from cifre.extras import require
 from cifre.reader.ink.marks import Box
 from cifre.reader.numbers import Notation
 from cifre.reader.recognition.recogniser import Grey, Status
@@ -115,7 +115,9 @@ class Table:
 
     def to_dataframe(self, marks: bool = True) -> pandas.DataFrame:
         """The cells as text, so that leading zeros and the marks of doubt survive. Needs pandas."""
-        pandas = import_pandas()
+        require("pandas", "a data frame")
+        import pandas
+
         cells = [[field.shown(marks) for field in row] for row in self.rows]
         return pandas.DataFrame(cells, list(self.row_names) or None, list(self.column_names) or None)
 
@@ -226,13 +228,3 @@ class Page:
         return cls(
             *origin, rows(values["lines"]), tables, None, values.get("one_row_per"), values.get("turns", 0)
         )
-
-
-def import_pandas() -> Any:
-    try:
-        import pandas
-    except ImportError as error:
-        raise SettingError(
-            'a data frame needs pandas: pip install ".[pandas]" in the cifre folder'
-        ) from error
-    return pandas

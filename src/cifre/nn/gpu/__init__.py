@@ -1,9 +1,9 @@
 """Training through PyTorch, for GPUs. Nothing else in cifre imports PyTorch."""
 
-import importlib.util
 import re
 
 from cifre.errors import SettingError
+from cifre.extras import require
 
 
 def check_device(device: str) -> None:
@@ -12,8 +12,7 @@ def check_device(device: str) -> None:
         raise SettingError(f"device must be cpu, cuda, cuda:N or torch, not {device!r}")
     if device == "cpu":
         return
-    if importlib.util.find_spec("torch") is None:
-        raise SettingError(f'the device {device} needs PyTorch: pip install ".[gpu]" in the cifre folder')
+    require("gpu", f"the device {device}")
     import torch
 
     if device != "torch" and int(device[5:] or 0) >= torch.cuda.device_count():

@@ -71,9 +71,7 @@ class TorchStepper:
         self.clock.fill_(clock)
         with torch.random.fork_rng(self._gpus):
             for i in range(len(order)):
-                generator.manual_seed(
-                    first_seed + clock + i
-                )  # by the step, so that a resumed run draws the same
+                generator.manual_seed(first_seed + clock + i)  # so that a resumed run draws the same
                 torch.index_select(samples, 0, picks[i], out=step.x)
                 torch.index_select(table, 0, rows[i], out=step.y)
                 self.rate.copy_(paces[i])

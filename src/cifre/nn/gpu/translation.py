@@ -44,9 +44,7 @@ class TorchNetwork(torch.nn.Module):
             case losses.Quadratic():
                 total = (z - y).square().sum() / 2
             case losses.Perceptron():
-                fired = (z > 0).to(z.dtype) + (
-                    z - z.detach()
-                )  # a step on the way up, slope 1 on the way back
+                fired = (z > 0).to(z.dtype) + (z - z.detach())  # a step going up, and slope 1 coming back
                 total = (fired - y).square().sum() / 2
             case losses.CrossEntropy():
                 total = functional.binary_cross_entropy_with_logits(z, y, reduction="sum")
@@ -77,9 +75,7 @@ class TorchNetwork(torch.nn.Module):
                 return functional.dropout(x, rate, self.training)
             case layers.BatchNorm(momentum=momentum):
                 gamma, beta, means, variances = own
-                if self.training and x.numel() == len(
-                    gamma
-                ):  # PyTorch refuses a lone value, which is its own mean
+                if self.training and x.numel() == len(gamma):  # PyTorch refuses a lone value, its own mean
                     return (x * gamma[:, None, None] * 0) + beta[:, None, None]
                 return functional.batch_norm(
                     x, means, variances, gamma, beta, self.training, momentum, EPSILON

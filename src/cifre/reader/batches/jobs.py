@@ -10,7 +10,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import cv2
 
-from cifre.cluster import connect
+from cifre.cluster import connect, results
 from cifre.engine.host import cores
 from cifre.errors import CifreError, PictureError
 from cifre.reader.batches.parts import Part
@@ -99,8 +99,7 @@ def workers_for(
     tasks = math.ceil(len(parts) / settings.parts_a_task)
     count = min(jobs or (cores() if tasks >= TASKS_FOR_PROCESSES else 1), tasks)
     if cluster:
-        with connect(cluster) as client, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # a picture is no larger than it must be
+        with connect(cluster) as client:
             yield Workers(
                 partial(client.submit, pure=False), jobs or sum(client.nthreads().values()) or 1, True
             )
@@ -140,24 +139,23 @@ def read_parts(
         return
     if workers.is_remote and isinstance(settings.model, Path):
         settings = replace(settings, model=settings.model.read_bytes())
+    for outcomes in results(_submitted(parts, settings, workers)):
+        yield from outcomes
+
+
+def _submitted(
+    parts: Sequence[Part], settings: Settings, workers: Workers
+) -> Iterator[Future[list[Outcome]]]:
+    """The tasks in order, each only once a few more have been set going."""
     waiting: deque[Future[list[Outcome]]] = deque()
-    try:
-        for start in range(0, len(parts), settings.parts_a_task):
-            task = parts[start : start + settings.parts_a_task]
-            task = [part.packed() for part in task] if workers.is_remote else task
-            waiting.append(workers.submit(_read_task, _Task(task, settings)))
-            if len(waiting) > TASKS_AHEAD * workers.count:
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
-    except BrokenExecutor as error:
-        raise CifreError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
-    except CifreError:
-        raise
-    except (
-        Exception
-    ) as error:  # Dask has many ways to say that the scheduler is gone, or a worker lacks cifre
-        raise CifreError(f"the workers stopped, or their scheduler did: {error!r}") from error
+    for start in range(0, len(parts), settings.parts_a_task):
+        task = parts[start : start + settings.parts_a_task]
+        task = [part.packed() for part in task] if workers.is_remote else task
+        waiting.append(workers.submit(_read_task, _Task(task, settings)))
+        if len(waiting) > TASKS_AHEAD * workers.count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
 
 
 class _Task:

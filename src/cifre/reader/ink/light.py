@@ -82,9 +82,8 @@ def lighten_panels(grey: Grey, digit_height: float) -> Grey:
         inside = cv2.resize(panel.astype(np.uint8), pixels.shape[::-1], interpolation=cv2.INTER_LINEAR)
         core = pixels[cv2.erode(inside, box(odd(digit_height / 3)), borderValue=0) > 0]
         darkest, shade, lightest = np.percentile(core, [2, 50, 98]) if core.size else (0, 0, 0)
-        is_flat = (
-            core.size and np.percentile(core, 65) - darkest < (lightest - shade) / 2
-        )  # bold writing is not
+        # A panel's ground is flat, and a line of bold writing is not.
+        is_flat = core.size and np.percentile(core, 65) - darkest < (lightest - shade) / 2
         if is_flat and lightest - shade > max(LIGHT_INK_MARGIN * (shade - darkest), FAINTEST_CHALK):
             # Paper caught along the panel's edge turns dark, and so draws the rule that the edge stood for.
             inverse = np.interp(pixels, [shade, lightest], [lightest, shade])

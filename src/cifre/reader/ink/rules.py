@@ -81,10 +81,8 @@ class Ruling:
 
 def find_rules(darkness: Darkness, floor: Darkness, digit_height: float) -> Ruling:
     zoom = max(1.0, min(digit_height / TRACING_HEIGHT, *darkness.shape))
-    small, grain = (
-        shrink(darkness, 1 / zoom),
-        shrink(floor, 1 / zoom) // 2,
-    )  # a long run of grain is much fainter than its specks
+    small = shrink(darkness, 1 / zoom)
+    grain = shrink(floor, 1 / zoom) // 2  # a long run of grain is much fainter than its specks
 
     def trace(full: Darkness, small: Darkness, grain: Darkness) -> list[Rule]:
         pieces = _pieces(small, grain, digit_height / zoom)

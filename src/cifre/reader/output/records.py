@@ -7,8 +7,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from cifre.errors import CifreError
+from cifre.extras import require
 from cifre.reader.numbers import Notation
-from cifre.reader.results import Field, Page, Row, Table, Unit, import_pandas
+from cifre.reader.results import Field, Page, Row, Table, Unit
 
 if TYPE_CHECKING:
     import pandas
@@ -56,6 +57,8 @@ def to_dataframe(pages: Iterable[Page], one_row_per: Unit | None = None) -> "pan
     Numbers are floats, and codes and dates are text. A doubtful cell is missing, so that it cannot slip
     into a calculation: its row's `reason` has the best guess.
     """
+    require("pandas", "a data frame")
+    import pandas
 
     def plain(cell: Cell) -> object:
         if not isinstance(cell, Field):
@@ -65,7 +68,7 @@ def to_dataframe(pages: Iterable[Page], one_row_per: Unit | None = None) -> "pan
         return cell.text if cell.value is None else float(cell.value)
 
     rows = [list(map(plain, row)) for _, row in records(pages, Style(one_row_per=one_row_per))]
-    return import_pandas().DataFrame(rows[1:], columns=rows[0] if rows else None)
+    return pandas.DataFrame(rows[1:], columns=rows[0] if rows else None)
 
 
 def _as_laid_out(page: Page, style: Style) -> tuple[Sequence[str], list[Record]]:
