@@ -23,6 +23,9 @@ def main(
     start: Annotated[Path | None, typer.Option(exists=True, help="A line model to train further.")] = None,
     work: Annotated[Path, typer.Option(help="Where the checkpoint is kept.")] = Path("build/lines"),
     rounds: Annotated[int, typer.Option(min=1, help="The length of the run.")] = recipe.ROUNDS,
+    rate: Annotated[
+        float, typer.Option(min=0, help="At its peak. A tenth suits a touch-up.")
+    ] = recipe.PEAK_RATE,
     threads: Annotated[int, typer.Option(min=1)] = 1,
 ) -> None:
     """Train and calibrate the line recogniser. Run it again to carry on after an interruption."""
@@ -32,7 +35,7 @@ def main(
     work.mkdir(parents=True, exist_ok=True)
     network = _load(start) if start else recipe.line_network()
     sources = load_sources(data / "train")
-    network = _load(recipe.train(network, sources, work, rounds, threads))
+    network = _load(recipe.train(network, sources, work, rounds, threads, rate))
     calibrate(network, data)
     network.save(output, half=True)
     save_lessons(rehearsal_lessons(sources), output.with_name(SHIPPED_LESSONS.name))

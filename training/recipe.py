@@ -46,7 +46,9 @@ def line_network() -> nn.Network:
     ).build((HEIGHT, ROW_WIDTH))
 
 
-def train(network: nn.Network, sources: Sources, work: Path, rounds: int, threads: int) -> Path:
+def train(
+    network: nn.Network, sources: Sources, work: Path, rounds: int, threads: int, rate: float = PEAK_RATE
+) -> Path:
     """Train, carrying on from the checkpoint in `work` if there is one. Returns the uncalibrated model."""
     checkpoint, model = work / "checkpoint.safetensors", work / "uncalibrated.safetensors"
     optimizer, loop = Muon(network), nn.Loop(network, threads=threads)
@@ -72,7 +74,9 @@ def train(network: nn.Network, sources: Sources, work: Path, rounds: int, thread
             losses.append(loop.loss(spellings))
             loop.zero_grad()
             loop.backward()
-            optimizer.step(loop.gradients, _rate(optimizer.steps, (number + start / len(rows)) / rounds))
+            optimizer.step(
+                loop.gradients, rate * _pace(optimizer.steps, (number + start / len(rows)) / rounds)
+            )
 
         averaged = copy.deepcopy(network)
         averaged.set_weights(optimizer.averaged())
@@ -93,5 +97,5 @@ def _block(
     return [convolution, *([nn.MaxPool(pool)] if pool else []), nn.BatchNorm(momentum=0.02), nn.ReLU()]
 
 
-def _rate(step: int, progress: float) -> float:
-    return PEAK_RATE * min((step + 1) / WARM_UP_STEPS, 1, (1 - progress) / COOLING)
+def _pace(step: int, progress: float) -> float:
+    return min((step + 1) / WARM_UP_STEPS, 1, (1 - progress) / COOLING)

@@ -71,6 +71,7 @@ class Sampler:
         self.studio = Studio(self.random)
         self.shares: dict[Callable[[], Sample], float] = {
             self._number: 68,
+            self._slashed_number: 3,
             self._pen_number: 1.5,
             partial(self._real, "registers"): 5,
             partial(self._real, "weather"): 2.5,
@@ -125,6 +126,11 @@ class Sampler:
     def _number(self) -> Sample:
         text = texts.number(self.random)
         return self._photographed(self._writer().write(text), text)
+
+    def _slashed_number(self) -> Sample:
+        """In an upright hand, where only its slant tells a slash from a 1."""
+        text = texts.slashed(self.random)
+        return self._photographed(self._writer("print", "print", "script").write(text), text)
 
     def _pen_number(self) -> Sample:
         text, glyph = self.random.choice(self.sources.pen_numbers)
@@ -201,6 +207,7 @@ def rehearsal_lessons(sources: Sources) -> list[Lesson]:
     sampler = Sampler(Sources(free, [], {}), seed=0)
     sampler.shares = {
         sampler._number: 70,
+        sampler._slashed_number: 2,
         sampler._word: 11,
         sampler._prose: 4,
         sampler._lettered_number: 3,

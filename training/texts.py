@@ -26,6 +26,11 @@ def number(random: Random) -> str:
     return text
 
 
+def slashed(random: Random) -> str:
+    """A fraction, a mark out of so many, or a date."""
+    return "/".join(_digits(random, random.randint(1, 2)) for _ in range(random.choice([2, 2, 3])))
+
+
 def mark(random: Random) -> str:
     """What a teacher puts a ring round."""
     return str(random.randint(0, random.choice([9, 20, 100]))) + random.choice(["", "", "", "", ".5", ",5"])
