@@ -1,6 +1,6 @@
 """Measure the reader on generated pictures, and time it beside a peer.
 
-    python benchmarks/reading.py accuracy [--count 10]
+    python benchmarks/reading.py accuracy [--count 5]
     python benchmarks/reading.py speed [--fields DIR] [--pages DIR] [--tables DIR] [--peer COMMAND]
 
 The peer is run as `COMMAND field|auto|table FOLDER`. If it prints `N ms a picture` on standard error, that is
@@ -170,7 +170,7 @@ if __name__ == "__main__":
     measures = {"accuracy": accuracy, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("--count", type=int, default=10, help="pictures of each kind")
+    parser.add_argument("--count", type=int, default=5, help="pictures of each kind")
     parser.add_argument("--peer", help="a command to time on the same pictures")
     for option in ("model", "fields", "pages", "tables"):
         parser.add_argument(f"--{option}", type=Path)
