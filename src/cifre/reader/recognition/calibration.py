@@ -18,7 +18,8 @@ Verdict = tuple[float, bool]
 
 TOLERATED_ERROR = 0.015
 """The share of `ok` readings that may be wrong: under 2%, to leave room for other pages."""
-LEAST_THRESHOLD = 0.8
+LEAST_THRESHOLD = 0.9
+"""However well the rest is read, a number that is wrong one time in ten is worth a look."""
 INERTIA = np.diag([16.0, 2.0])
 """The precision of the belief that the slope and the shift need no change."""
 MAYBE_A_NUMBER = 0.25
