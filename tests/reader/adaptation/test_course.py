@@ -20,7 +20,8 @@ def written(text, random):
     for i, character in enumerate(text):
         x, y = 8 + 26 * i, 36 + random.randint(-2, 2)
         if character == "7":
-            cv2.polylines(paper, [np.array([(x, y - 22), (x + 20, y - 22), (x + 10, y)])], True, 30, 2)
+            hourglass = np.array([(x, y - 22), (x + 20, y - 22), (x, y), (x + 20, y)])
+            cv2.polylines(paper, [hourglass], True, 30, 2)
         else:
             cv2.putText(paper, character, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 30, 2)
     return paper

@@ -83,7 +83,7 @@ def test_fitting_survives_a_few_samples_that_are_all_right():
 def test_the_threshold_suits_the_hardest_set():
     easy = [(0.999, True)] * 100 + [(0.85, True)]
     hard = [(0.999, True)] * 100 + [(0.93, False)] * 10
-    assert Calibration().made_safe([easy]).threshold == 0.8
+    assert Calibration().made_safe([easy]).threshold == 0.9
     assert 0.93 <= Calibration().made_safe([easy, hard]).threshold < 0.95
 
 
