@@ -34,7 +34,9 @@ class Database:
         elif not self.path.is_file():
             raise WorkspaceError(f"{folder} is not a workspace: it holds no {FILE_NAME}")
         with self._explained():
-            self._db = sqlite3.connect(self.path, PATIENCE, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare()
             except BaseException:
