@@ -54,10 +54,11 @@ def dark_on_light(grey: Grey) -> Grey:
     dark = cv2.subtract(cv2.min(ground, ground_to_the_edge(small, reach)), small)
     broad = ~ground_to_the_edge(~small, reach)
     light = cv2.subtract(small, cv2.max(ground, broad))
-    is_light = cv2.norm(light, cv2.NORM_L2SQR) > LIGHT_INK_MARGIN * cv2.norm(dark, cv2.NORM_L2SQR)
+    if cv2.norm(light, cv2.NORM_L2SQR) <= LIGHT_INK_MARGIN * cv2.norm(dark, cv2.NORM_L2SQR):
+        return grey
     # The tip of a patch of sunlight is narrow too, but no brighter than the rest of the patch.
     is_chalk = cv2.subtract(small, cv2.dilate(broad, box(reach))).max() > FAINTEST_CHALK
-    return 255 - grey if is_light and is_chalk else grey
+    return 255 - grey if is_chalk else grey
 
 
 def lighten_panels(grey: Grey, digit_height: float) -> Grey:

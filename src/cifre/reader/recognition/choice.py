@@ -23,7 +23,7 @@ def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:
         return LineRecogniser(model)
     names = [] if model.classes is None else [str(name) for name in model.classes]
     if names == list("0123456789") and model.input_shape in MNIST_SHAPES:
-        return DigitRecogniser(model, getattr(model.loss, "smoothing", 0))
+        return DigitRecogniser(model, model.loss.smoothing)
     raise ModelError(
         f"{path} cannot read numbers: it is neither a line model nor a classifier of MNIST digits"
     )
