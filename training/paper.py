@@ -5,6 +5,7 @@ Layers are `float32` shares of the light that they take away, 0 for none.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cifre.reader.recognition.recogniser import Grey
-from training.writing import SUBPIXEL_BITS, Writing
+from training.writing import PLAIN_DOT_GREY, SUBPIXEL_BITS, Writing
 
 TEXTURE_SIZE = (192, 1024)
 """Rows and columns of the textures, which are made once and cut at random."""
@@ -26,6 +27,9 @@ class Photo(NamedTuple):
     crop: Grey
     middle: tuple[float, float] | None = None
     """Where the middle half of the digits lies, in shares of the crop's height, if that is known."""
+
+    def turned(self, quarters: int) -> "Photo":
+        return Photo(np.ascontiguousarray(np.rot90(self.crop, quarters)))
 
 
 class Studio:
@@ -52,7 +56,10 @@ class Studio:
 
         middle = ((y + 0.25 * scale) / shape[0], (y + 0.75 * scale) / shape[0]) if writing else None
 
+        coarse = random.random() < (0.6 if in_cell else 0.12)
         canvas = np.zeros(shape, np.uint8)
+        if writing and not coarse:
+            writing = replace(writing, dot_grey=max(writing.dot_grey, PLAIN_DOT_GREY))
         if writing:
             writing.ink(canvas, scale, x, y)
         if random.random() < 0.14:
@@ -63,7 +70,7 @@ class Studio:
             self._speckle(canvas, y, scale)
         strength = random.triangular(0.1, 1, 0.7)
         light = 1 - self._pen_on_paper(canvas) * strength
-        if not in_cell and random.random() < 0.15:
+        if not in_cell and not coarse and random.random() < 0.17:
             return Photo(self._cleaned(light, strength), middle)
         pen = writing.pen if writing else BOLD_PEN
         strength *= min(pen / BOLD_PEN, 1)  # clutter is measured against what a camera keeps of the strokes
@@ -81,10 +88,9 @@ class Studio:
             light *= 1 - cv2.blur(ghost[:, ::-1], (4, 4)) * np.float32(
                 strength * random.uniform(0.1, 0.3) / 255
             )
-        coarse = random.random() < (0.6 if in_cell else 0.12)
         if not coarse and random.random() < (0.1 if right - left < 3.5 else 0.45):
             light *= 1 - self._cut(random.choice(self.patterns), shape) * (
-                strength * random.uniform(0.08, 0.38)
+                strength * random.uniform(0.08, 0.45)
             )
 
         digit_pixels = random.uniform(12, 21) if coarse else random.uniform(19, scale)

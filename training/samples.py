@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-import numpy as np
-
 from cifre.reader.adaptation.lessons import Lesson, Spellings, cut
 from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.recognition.strips import find_ink
@@ -74,7 +72,7 @@ class Sampler:
             self._slashed_number: 3,
             self._pen_number: 1.5,
             partial(self._real, "registers"): 5,
-            partial(self._real, "weather"): 2.5,
+            partial(self._real, "weather"): 3.5,
             partial(self._real, "wills"): 0.3,
             partial(self._real, "words"): 2.5,
             self._word: 2.7,
@@ -150,8 +148,7 @@ class Sampler:
         """Print, also on its head, where it must not pass for digits and have its page turned."""
         text = texts.word(self.random).lower()
         photo, spellings = self._photographed(self._writer("print").write(text), text)
-        turns = 2 * (len(text) > 2 and self.random.random() < 0.4)
-        return Photo(np.ascontiguousarray(np.rot90(photo.crop, turns))), spellings
+        return photo.turned(2 * (len(text) > 2 and self.random.random() < 0.4)), spellings
 
     def _mark(self) -> Sample:
         glyph = shapes.draw(self.random.choice(shapes.MARKS + shapes.SIGNS["+"]), 0.05, self.random)
@@ -176,7 +173,7 @@ class Sampler:
         turns = self.random.randint(1, 3)
         text = "".join(self.random.choices("347", k=2)) if turns == 2 else self.random.choice("23457")
         photo, spellings = self._photographed(self._writer().write(text), "xx")
-        return Photo(np.ascontiguousarray(np.rot90(photo.crop, turns))), spellings
+        return photo.turned(turns), spellings
 
     def _strike_out(self) -> Sample:
         text = str(self.random.randrange(10 ** self.random.randint(1, 4)))

@@ -11,7 +11,27 @@ UNITS = ["kg", "g", "cm", "m", "mm", "km", "h", "ml", "%", "€", "$", "A", "B",
 GRADES = ["A", "B", "C", "D", "E", "F", "A+", "A-", "B+", "B-", "C+", "C-", "AB", "NA", "N/A", "P", "X", "ab"]
 DISTINCT_LETTERS = "ABCEFHKMNPRTVWXadefhkmnprtwx"
 """Letters that can be told from a digit when they stand alone."""
-CLOSERS = [".", ".", ".", ".", ",", ",", ",", "·", "-", ".-", "·-", ".—", ".—", "—", "=", "=", ".=", ".="]
+CLOSERS = [
+    ".",
+    ".",
+    ".",
+    ".",
+    ",",
+    ",",
+    ",",
+    "·",
+    "-",
+    ".-",
+    "·-",
+    ".—",
+    ".—",
+    "—",
+    "=",
+    "=",
+    "=",
+    ".=",
+    ".=",
+]
 """What people put after a number, to end a sentence or to guard an amount."""
 
 
@@ -21,7 +41,7 @@ def number(random: Random) -> str:
     text = random.choices(forms, shares)[0](random)
     if random.random() < 0.07:
         text = random.choice("------+") + text
-    if random.random() < (0.45 if len(text) > 5 else 0.2 if len(text) > 3 and text.isdigit() else 0.06):
+    if random.random() < (0.55 if len(text) > 5 else 0.2 if len(text) > 3 and text.isdigit() else 0.06):
         text += random.choice(CLOSERS)
     return text
 

@@ -19,6 +19,8 @@ DOT_GREYS = (255, 255, 200, 150, 115)
 """Many points are a mere touch of the pen."""
 FAINT_DOT_GREYS = (85, 60)
 """Points that a blurred photo all but loses. They are given room, from which the network learns to doubt."""
+PLAIN_DOT_GREY = 170
+"""The faintest point of a sharp picture, in which the network must not guess."""
 SMALLEST_DOT = 2
 """The thickness of a point, in pixels. One that cannot be seen would teach the network to guess."""
 ROUNDED_BOX = np.array([[0, 0.15, 1], [0, 0.85, 1], [1, 0.15, 1], [1, 0.85, 1], [0.5, 0, 1], [0.5, 1, 1]])
@@ -31,6 +33,12 @@ OWN_ONES = 0.4
 """The same for the 1, whose long upstroke is common on the continent and rare in the recordings."""
 TALL_BARS = 0.17
 """The share of writers whose 1 is a bare upright stroke, mostly taller than the other digits."""
+LIGHT_UPSTROKES = 0.35
+"""The share of writers who press only on the way down."""
+SMEARING = 0.15
+"""The share of pens that leave blobs of ink on their strokes, which are no points."""
+RETRACED = 0.02
+"""The share of digits that are gone over a second time."""
 TAILS = 0.13
 """The share of writers whose 7 and 9, as in older hands, hang far below the line, while their 6 rises."""
 
@@ -44,6 +52,8 @@ class Writing:
     bitmaps: list[tuple[NDArray[np.uint8], NDArray]] = field(default_factory=list)
     dots: list[Points] = field(default_factory=list)
     dot_grey: int = 255
+    upstroke_grey: int = 255
+    blobs: list[Points] = field(default_factory=list)
 
     def bounds(self) -> tuple[float, float, float, float]:
         """Left, top, right and bottom."""
@@ -57,8 +67,13 @@ class Writing:
         origin = np.array([x, y], np.float32)
         # A smoothed line comes out a pixel wider than it is asked to be.
         thickness = max(round(self.pen * scale - 0.8), 1)
-        dots = self.dots, max(thickness, SMALLEST_DOT), self.dot_grey
-        for strokes, width, grey in (dots, (self.strokes, thickness, 255)):
+        layers = [
+            (self.dots, max(thickness, SMALLEST_DOT), self.dot_grey),
+            (self.strokes, thickness, self.upstroke_grey),
+            (_downstrokes(self.strokes) if self.upstroke_grey < 255 else [], thickness, 255),
+            (self.blobs, thickness + 2, 255),
+        ]
+        for strokes, width, grey in layers:
             lines = [((stroke * scale + origin) * 2**SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
             cv2.polylines(canvas, lines, False, (grey,), width, cv2.LINE_AA, SUBPIXEL_BITS)
         for bitmap, placing in self.bitmaps:
@@ -111,6 +126,9 @@ class Writer:
             if between_digits:
                 x -= self.nesting * max(overhang, left * breadth)
             placed = self._place(writing, glyph, (x, top), (breadth, height))
+            if character.isdigit() and random.random() < RETRACED * self.unsteadiness:
+                again = varied(glyph, 0.5, random)
+                placed += self._place(writing, again, (x + random.gauss(0, 0.04), top), (breadth, height))
             width, overhang = glyph.width * breadth, right * breadth
             if between_digits and self._joins(last, character):
                 if character == "0" and last in "05" and random.random() < 0.6:
@@ -170,9 +188,22 @@ class Writer:
         swell = random.uniform(0, 0.045) * self.unsteadiness
         strokes = [(stroke + swell * np.sin(stroke @ waves + 1)) @ matrix.T for stroke in writing.strokes]
         bitmaps = [(bitmap, matrix @ placing) for bitmap, placing in writing.bitmaps]
-        return Writing(
-            writing.pen, strokes, bitmaps, [dot @ matrix.T for dot in writing.dots], writing.dot_grey
-        )
+        dots = [dot @ matrix.T for dot in writing.dots]
+        return self._pressed(replace(writing, strokes=strokes, bitmaps=bitmaps, dots=dots))
+
+    def _pressed(self, writing: Writing) -> Writing:
+        """Vary the ink along the strokes. Pictures of glyphs bring their own."""
+        random = self.random
+        if writing.bitmaps:
+            return writing
+        if random.random() < LIGHT_UPSTROKES:
+            writing.upstroke_grey = random.randint(105, 210)
+        if random.random() < SMEARING:
+            for stroke in writing.strokes:
+                if len(stroke) > 8 and random.random() < 0.5:
+                    place = random.choice([0, len(stroke) - 2, random.randrange(len(stroke) - 1)])
+                    writing.blobs.append(stroke[place : place + 2])
+        return writing
 
     def _glyph(self, character: str) -> Glyph:
         random = self.random
@@ -206,9 +237,12 @@ class Writer:
                     self.pen - 0.07 if "," in (last, character) else 0.8 * self.pen
                 )
             least = 0.03 if "," in (last, character) else self.pen + 0.04
-            return max(gap, least) + abs(random.gauss(0, 0.13 * self.unsteadiness))
+            spread = 0.2 if "," in (last, character) else 0.13
+            return max(gap, least) + abs(random.gauss(0, spread * self.unsteadiness))
         if self.tall_bars and (last == "1") != (character == "1"):
             return max(gap, 0.7 * self.pen)  # it may touch, as its ends still show
+        if last == "1" and self.forms["1"] in shapes.PEAKS:
+            return max(gap - 0.1 * (character == "1"), -0.03)  # peaks run together as in an M
         if last == "1" or glyph.width < 0.25:  # a bare stroke would vanish into its neighbour
             return max(gap, self.pen + 0.05 * (glyph.width < 0.25))
         if last == character == "0" and self.joining:
@@ -240,6 +274,17 @@ class Writer:
 def _ligature(start: Points, end: Points) -> Points:
     """The slightly sagging line from one digit to the next."""
     return np.stack([start, (start + end) / 2 + [0.02, 0.05], end])
+
+
+def _downstrokes(strokes: list[Points]) -> list[Points]:
+    """The runs of the strokes in which the pen goes down more than sideways."""
+    runs = []
+    for stroke in strokes:
+        across, down = np.diff(stroke, axis=0).T
+        falling = np.concatenate([[False], down > 0.6 * np.abs(across), [False]])
+        ends = np.flatnonzero(falling[1:] != falling[:-1]).tolist()
+        runs += [stroke[start : end + 1] for start, end in zip(ends[::2], ends[1::2], strict=True)]
+    return runs
 
 
 def ringed(writing: Writing, random: Random) -> Writing:
