@@ -87,6 +87,11 @@ class Mark:
         return min(self.box.width, self.box.height) < SLIVER * self.stroke
 
     @property
+    def is_streak(self) -> bool:
+        """Whether it is one level stroke, as a dash is, or the grain of a desk."""
+        return self.is_sliver and self.box.width > 2 * self.box.height
+
+    @property
     def is_legible(self) -> bool:
         """Whether it has the build of a character, whatever the size of the other writing."""
         return self.box.height >= max(SHORTEST_DIGIT, SHORTEST_STROKE * self.stroke)

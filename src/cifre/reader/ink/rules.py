@@ -32,6 +32,8 @@ TOUCHING = 0.05  # the same for the bar of a box
 UNEVEN = 1.5  # times its median darkness: where a rule is darker, there is writing on it
 ON_THE_LINE, UNDERLINED = 0.6, 0.4  # an underline has writing this near above such a share of it
 MANY_BARS = 5
+PARTIAL = 0.7  # of the longest upright rule: a shorter one may be the stems of digits under one another
+STOUT, CROOKED = 1.6, 0.03  # it is, if it is so many times thicker than the others and strays so far
 DARKER_THAN_RULE = 1.35  # ink that is this many times darker than a rule is kept where it lies on the rule
 
 
@@ -230,10 +232,22 @@ def _without_strokes(found: Ruling, digit_height: float, darkness: Darkness) -> 
     is_margin = heights * digit_height > EDGE_TO_EDGE * len(darkness)
     upright = (heights > long_upright) & (meets[level].any(axis=0) | is_margin)
     level, upright = level | _spanning(meets.T[upright], widths), upright | _spanning(meets[level], heights)
+    upright &= ~_are_stems(found.upright, upright, digit_height)
     rails, bars = _strips_of_boxes(found, meets & ~upright, meets[:, upright].sum(axis=1) == 0, digit_height)
     for index in np.flatnonzero(~level & (widths > SHORTEST_ANCHOR) & ~meets.any(axis=1)):
         level[index] = _is_underline(found.level[index], darkness, digit_height)
     return Ruling(list(compress(found.level, level | rails)), list(compress(found.upright, upright | bars)))
+
+
+def _are_stems(lines: Sequence[Rule], is_rule: NDArray[np.bool_], digit_height: float) -> NDArray[np.bool_]:
+    stems = np.zeros(len(lines), bool)
+    if rules := list(compress(lines, is_rule)):
+        longest, usual = max(rule.length for rule in rules), np.median([rule.thickness for rule in rules])
+        for index, line in enumerate(lines):
+            if is_rule[index] and line.length < PARTIAL * longest and line.thickness > STOUT * usual:
+                straight = np.polyval(np.polyfit(line.along, line.across, 1), line.along)
+                stems[index] = np.std(line.across - straight) > CROOKED * digit_height
+    return stems
 
 
 def _is_underline(rule: Rule, darkness: Darkness, digit_height: float) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cifre.reader.ink.light import Darkness, Mask, box, even_out, lighten_panels, odd, strokes
 from cifre.reader.ink.marks import Box, Ink, Mark, typical
-from cifre.reader.ink.rules import DARKER_THAN_RULE, EDGE_TO_EDGE, Ruling, find_rules, rub_out
+from cifre.reader.ink.rules import DARKER_THAN_RULE, EDGE_TO_EDGE, PARTIAL, Ruling, find_rules, rub_out
 from cifre.reader.ink.sheet import Sheet
 from cifre.reader.recognition.recogniser import Grey
 
@@ -27,7 +27,6 @@ SLENDER = 5  # of its width: the length of such a line, even with a digit stuck 
 RIM = 0.15  # a mark that keeps this near to the edge of the paper is that edge
 ROOMY = 3.0  # a smaller picture is a crop, whose digits may run along its border
 STRIKE = 0.2  # a line that passes nearer to a number's middle strikes it out
-PARTIAL = 0.6  # of the longest upright rule: a shorter one may be no rule
 STUB = 0.6  # a smaller mark at the edge is what is left of something outside the picture
 BLOB = 3.0  # pen widths: a thicker mark at the edge is the desk, a clip or a finger
 ON_A_RULE = 0.8  # of a mark: if more lies where a rule was, it is what the rubbing left

@@ -33,8 +33,11 @@ def find_tables(writing: Writing) -> Iterator[Grid]:
     digits = [
         mark
         for mark in writing.marks
-        if mark.box.height > height / 2
-        or (mark.core > writing.faint and (mark.is_legible or mark.box.height > height / 4))
+        if not (mark.is_streak or writing.sheet.may_be_desk(mark.box))
+        and (
+            mark.box.height > height / 2
+            or (mark.core > writing.faint and (mark.is_legible or mark.box.height > height / 4))
+        )
     ]
     for grid in find_grids(writing.ruling, height):
         held = grid.holds(digits)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +74,7 @@ def as_table(
             return Patch(box, None)
         crop = closed_up(ink.crop(marks, 0.6 * digit_height), bounds(marks).height, TWO_ENTRIES)
         is_faint = max(mark.core for mark in marks) < faint
-        return Patch(box, crop, ink.is_doubtful(marks) or _is_stacked(marks, digit_height), is_faint, marks)
+        return Patch(box, crop, ink.is_doubtful(marks) or _is_several(marks, digit_height), is_faint, marks)
 
     return [[patch(row, column) for column in range(grid.shape[1])] for row in range(grid.shape[0])]
 
@@ -174,10 +174,16 @@ def _rows(
     return rows.tolist()
 
 
-def _is_stacked(marks: Sequence[Mark], digit_height: float) -> bool:
-    """Whether a cell has writing on two lines, such as a correction above a number."""
+def _is_several(marks: Sequence[Mark], digit_height: float) -> bool:
+    """Whether a cell has two entries: a correction above a number, or numbers of two unruled columns."""
     digits = [mark.box for mark in marks if mark.is_legible and mark.box.height > SMALL * digit_height]
-    return bool(digits) and max(box.top for box in digits) >= min(box.bottom for box in digits)
+    if len(digits) < 2:
+        return False
+    boxes = sorted(mark.box for mark in marks)
+    reached = accumulate((box.right for box in boxes), max)
+    blank = max(box.left - right for box, right in zip(boxes[1:], reached, strict=False))
+    is_stacked = max(box.top for box in digits) >= min(box.bottom for box in digits)
+    return is_stacked or blank > TWO_ENTRIES * max(box.height for box in digits)
 
 
 def _entry(marks: Sequence[Mark], digit_height: float, crisp: float) -> list[Mark]:

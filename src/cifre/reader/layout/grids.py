@@ -16,6 +16,7 @@ SAMPLE_SPACING = 0.25
 DRAWN_SHARE = 0.15  # of the mesh's span: a shorter rule is an underline or part of a drawing
 DRAWN_EDGE = 0.6  # of a cell's side: with less drawn, it is only the ends of other rules and stray writing
 OPEN_SIDE = 0.55  # of a usual row or column: rules that run on so far past the last border bound another
+ONE_DIGIT = 1.5  # so do rules that run on this far, whatever the usual column
 SQUARE = 0.12  # rows and columns whose pitches differ by a smaller share form squares
 ROOM_TO_WRITE = 1.15  # squares lower than this are squared paper: a cell is made to hold its digits
 MANY_SQUARES, PALE_RULING = 12, 120  # so are this many squares each way, in lines of less darkness
@@ -25,7 +26,8 @@ LINE_SPREAD = 0.28  # how far the middle of a digit usually lies from that of it
 LEAD_DEPTH = 0.6  # of the crowding on either side: what it falls to between two lines
 COLUMN_GUTTER = 1.0  # the least blank between two columns that have no rule
 GUTTER_DEPTH = 0.15  # of the ink on either side: what may stray into a gutter, such as a heading
-FEWEST_IN_BAND = 0.25  # of the marks in the fullest band: fewer do not make a row or a column
+FEWEST_IN_BAND = 0.25  # of the marks in the fullest line: fewer do not make a row
+FEWEST_IN_COLUMN = 0.34  # of the rows: writing in fewer does not make a column
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,9 @@ def find_grids(ruling: Ruling, digit_height: float) -> Iterator[Grid]:
             )
             yield from find_grids(Ruling(*bolder), digit_height)
         else:
-            yield Grid(_closed(level, above, below), _closed(upright, before, after))
+            yield Grid(
+                _closed(level, above, below, digit_height), _closed(upright, before, after, digit_height)
+            )
 
 
 def grid_round(marks: Sequence[Mark]) -> Grid:
@@ -178,12 +182,14 @@ def with_gutters(grid: Grid, marks: Sequence[Mark], digit_height: float) -> Grid
     # A heading in two lines is one row, so only a row that is tall for its table is divided.
     is_tall = pitches > TALL_BAND * np.percentile(pitches, 25) if len(pitches) > 1 else np.array([True])
     level = _divided(grid.level, is_tall, rows, lambda middles, _, span: _leads(middles, span, digit_height))
-    reaches, fewest = (widths + COLUMN_GUTTER * digit_height) / 2, max(2, len(level) / 2)
+    reaches = (widths + COLUMN_GUTTER * digit_height) / 2
+    rows = np.floor(Grid(level, grid.upright).place(digits)[0])
+    fewest = max(2, FEWEST_IN_COLUMN * len(level))
     upright = _divided(
         grid.upright,
         np.ones(grid.shape[1], bool),
         columns,
-        lambda middles, inside, span: _gutters(middles, reaches[inside], span, fewest),
+        lambda middles, inside, span: _gutters(middles, reaches[inside], rows[inside], span, fewest),
     )
     return Grid(level, upright)
 
@@ -220,14 +226,17 @@ def _leads(middles: NDArray[np.float64], span: float, digit_height: float) -> li
 
 
 def _gutters(
-    middles: NDArray[np.float64], reaches: NDArray[np.float64], span: float, fewest: float
+    middles: NDArray[np.float64],
+    reaches: NDArray[np.float64],
+    rows: NDArray[np.float64],
+    span: float,
+    fewest: float,
 ) -> list[float]:
-    """The middles of the blanks between well-filled bands of marks."""
+    """The middles of the blanks between bands that have marks in `fewest` rows or more."""
     cover = (np.abs(np.arange(span)[:, None] - middles) <= reaches).sum(axis=1)
     is_filled = cover > GUTTER_DEPTH * np.percentile(cover[cover > 0], 75) if cover.any() else cover > 0
     runs = np.flatnonzero(np.diff(is_filled, prepend=False, append=False)).reshape(-1, 2)
-    counts = np.array([np.count_nonzero((start <= middles) & (middles < end)) for start, end in runs])
-    runs = runs[counts >= max(fewest, FEWEST_IN_BAND * counts.max(initial=0))]
+    runs = runs[[len(set(rows[(start <= middles) & (middles < end)])) >= fewest for start, end in runs]]
     return [(a[1] + b[0]) / 2 for a, b in pairwise(runs)]
 
 
@@ -289,9 +298,9 @@ def _overshoot(borders: Borders, crossing: Sequence[Rule]) -> tuple[float, float
     return float(np.median(before)), float(np.median(after))
 
 
-def _closed(borders: Borders, before: float, after: float) -> Borders:
+def _closed(borders: Borders, before: float, after: float, digit_height: float) -> Borders:
     pitches = borders.pitches
-    least = OPEN_SIDE * np.median(pitches)
+    least = min(OPEN_SIDE * np.median(pitches), ONE_DIGIT * digit_height)
     first = [-before / pitches[0]] if before > least else []
     last = [len(pitches) + after / pitches[-1]] if after > least else []
     return borders.with_borders(first + last)

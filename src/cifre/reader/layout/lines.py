@@ -31,6 +31,7 @@ SPACED_RATIO = 2.0  # among digits that all stand apart, a gap of so many usual 
 INNER_SHARE = 0.3  # of the gaps between numbers: a narrower one is a slip inside a number
 WIDEST_DIGIT = 1.3  # a wider mark is digits that touch
 CLOSE_CALL = 0.1  # a gap within this share of the threshold leaves the numbers beside it in doubt
+OVERLAP = 0.4  # of the smaller of two fields' boxes: separate numbers have less in common
 WIDEST_BLANK = 0.3  # wider blanks inside a number are closed up for the recogniser
 
 
@@ -62,7 +63,9 @@ def find_lines(ink: Ink, marks: Sequence[Mark], digit_height: float) -> list[lis
     lines = _chain(_glyphs(_untangled(ink, marks), digit_height))
     gaps = [_gaps(line) for line in lines]
     page_gaps = np.concatenate([[], *gaps, *map(_hidden_gaps, lines)])
-    return [_numbers(ink, line, own, page_gaps, digit_height) for line, own in zip(lines, gaps, strict=True)]
+    return _doubting_overlaps(
+        [_numbers(ink, line, own, page_gaps, digit_height) for line, own in zip(lines, gaps, strict=True)]
+    )
 
 
 def in_reading_order(lines: Sequence[list[Patch]]) -> list[list[Patch]]:
@@ -96,6 +99,24 @@ def closed_up(crop: Grey, digit_height: float, up_to: float = np.inf) -> Grey:
     for index in np.flatnonzero((blanks > 2 * half + 1) & (blanks < up_to * digit_height)):
         kept[inked[index] + half + 1 : inked[index + 1] - half] = False
     return np.ascontiguousarray(crop[:, kept])
+
+
+def _doubting_overlaps(lines: list[list[Patch]]) -> list[list[Patch]]:
+    """Fields that lie largely within one another may be parts of one number."""
+    patches = [patch for line in lines for patch in line]
+    left, top, right, bottom = np.array([patch.box for patch in patches]).reshape(-1, 4).T
+    areas = (right - left) * (bottom - top)
+
+    def judged(patch: Patch) -> Patch:
+        box = patch.box
+        across = (np.minimum(right, box.right) - np.maximum(left, box.left)).clip(0)
+        shared = across * (np.minimum(bottom, box.bottom) - np.maximum(top, box.top))
+        rivals = (shared > OVERLAP * np.minimum(areas, box.width * box.height)) & (
+            bottom - top > SMALL * box.height
+        )
+        return replace(patch, is_doubtful=True) if np.count_nonzero(rivals) > 1 else patch
+
+    return [list(map(judged, line)) for line in lines]
 
 
 def _shared_rows(a: Box, b: Box) -> float:
