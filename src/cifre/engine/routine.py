@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class Crew(threading.local):
         for thread in range(1, threads):
             if not self.mailboxes[thread, loop.PRESENT]:
                 self.mailboxes[thread, loop.PRESENT] = 1
-                self.pool.submit(_assist, KernelPointer(loop.assist.address), self.mailboxes, thread)
+                with suppress(RuntimeError):  # pools end with the main thread; the leader can do without
+                    self.pool.submit(_assist, KernelPointer(loop.assist.address), self.mailboxes, thread)
 
 
 def _assist(assist: Any, mailboxes: Array, thread: int) -> None:

@@ -45,7 +45,7 @@ def dark_on_light(grey: Grey) -> Grey:
     height, width = grey.shape
     middle = grey[height // 8 : height - height // 8, width // 8 : width - width // 8]
     step = max(middle.shape) // 200 + 1
-    if np.median(middle[::step, ::step]) > LIGHT_GROUND:
+    if np.mean(middle[::step, ::step] > LIGHT_GROUND) > 0.5:
         return grey
     small = shrink(middle, 400 / max(middle.shape))
     reach = odd(min(max(small.shape) / 2, 41))
@@ -101,7 +101,8 @@ def paper_under(grey: Grey, reach: float) -> Grey:
 
 def ground_to_the_edge(grey: Grey, reach: int) -> Grey:
     """The same, with the border carried on, so that a thin strip of desk or shadow is as wide as any."""
-    return paper_under(np.pad(grey, reach, mode="edge"), reach)[reach:-reach, reach:-reach]
+    framed = cv2.copyMakeBorder(grey, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
+    return paper_under(framed, reach)[reach:-reach, reach:-reach]
 
 
 def darkness_of(grey: Grey, reach: float) -> Darkness:

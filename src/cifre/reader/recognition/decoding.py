@@ -32,6 +32,7 @@ SHAPE_ODDS = (
 )
 """With no pattern, how much a text counts for its shape: 2.00.1 is more often a misreading than 2001."""
 
+_DIGITS = frozenset("0123456789")
 _CLOSING_MARKS = ".,-: "
 _STRAY_GAPS = re.compile(r"^ +|(?<=[ .,]) +| +(?=[.,])")
 
@@ -64,7 +65,11 @@ def search(
     beam = {"": [1.0, 0.0]}
     places: dict[str, tuple[float, ...]] = {"": ()}
     strongest: dict[str, float] = defaultdict(float)
+    scale = 1.0
     for time, (blank, options) in enumerate(zip(steps[:, 0].tolist(), choices, strict=True)):
+        if not options and time and not choices[time - 1]:
+            scale *= blank  # all the texts end in a blank already, and fade alike
+            continue
         grown = {text: [(closed + opened) * blank, 0.0] for text, (closed, opened) in beam.items()}
         least = max(map(sum, beam.values())) * negligible if pattern is None and options else 0.0
         for text, (closed, opened) in beam.items():
@@ -84,7 +89,7 @@ def search(
         if len(grown) > BEAM_WIDTH:
             grown = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:BEAM_WIDTH])
         beam = grown
-    return [Candidate(text, sum(ends), places[text]) for text, ends in beam.items() if sum(ends) > 0]
+    return [Candidate(text, scale * sum(ends), places[text]) for text, ends in beam.items() if sum(ends) > 0]
 
 
 def decode(steps: NDArray, alphabet: str, left: float, pitch: float, pattern: str | None) -> list[Candidate]:
@@ -129,7 +134,7 @@ def meaning(text: str) -> str:
 
 
 def has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+    return not _DIGITS.isdisjoint(text)
 
 
 def without(candidate: Candidate, characters: str) -> Candidate:
@@ -137,6 +142,7 @@ def without(candidate: Candidate, characters: str) -> Candidate:
     return _keeping(candidate, [i for i, c in enumerate(candidate.text) if c not in characters])
 
 
+@lru_cache(2**12)
 def _odds(text: str, pattern: str | None) -> float:
     if not has_digit(text):
         return 1.0
@@ -153,10 +159,10 @@ def _keeping(candidate: Candidate, indices: list[int]) -> Candidate:
 def _tidied(candidate: Candidate) -> Candidate:
     """Drop closing marks (`250.-`) and stray gaps. Ink without a digit becomes one `LETTER`."""
     text = candidate.text
-    if text.isdigit():
-        return candidate
     if not has_digit(text):
         return Candidate(LETTER if text.strip(" .,") else "", candidate.probability)
+    if " " not in text and text[-1] not in _CLOSING_MARKS:
+        return candidate
     stray = {i for gap in _STRAY_GAPS.finditer(text) for i in range(*gap.span())}
     return _keeping(candidate, [i for i in range(len(text.rstrip(_CLOSING_MARKS))) if i not in stray])
 

@@ -8,6 +8,7 @@ from cifre.reader.recognition.calibration import Calibration
 from cifre.reader.recognition.decoding import Candidate, decode, merge
 from cifre.reader.recognition.patterns import Patterns, for_each
 from cifre.reader.recognition.recogniser import Grey, Reading
+from cifre.reader.recognition.sharing import shared_out
 from cifre.reader.recognition.strips import HEIGHT, Ink, Strip, find_ink
 
 SETTLED = 0.93
@@ -29,10 +30,13 @@ class LineRecogniser:
         self, crops: Sequence[Grey], pattern: Patterns = None, min_confidence: float | None = None
     ) -> list[Reading]:
         """Read each crop, as `cifre.reader.recognition.recogniser.Recogniser` describes."""
-        return [
-            self.calibration.judge(self.candidates(find_ink(crop), own), own, min_confidence)
-            for crop, own in zip(crops, for_each(pattern, len(crops)), strict=True)
-        ]
+        patterns = for_each(pattern, len(crops))
+
+        def read(index: int) -> Reading:
+            found = self.candidates(find_ink(crops[index]), patterns[index])
+            return self.calibration.judge(found, patterns[index], min_confidence)
+
+        return shared_out(read, [crop.shape[1] / len(crop) for crop in crops])
 
     def candidates(self, ink: Ink, pattern: str | None = None) -> list[Candidate]:
         """The ways to read a crop's ink, likeliest first, before calibration."""

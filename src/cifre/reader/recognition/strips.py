@@ -104,7 +104,7 @@ def find_ink(crop: Grey) -> Ink:
     upright = _long_strokes(smooth, round(UPRIGHT_RULE * rows), level=False)
     unruled = cv2.subtract(smooth, level)
     writing = cv2.addWeighted(unruled, 1, upright, -RULE_UNEVENNESS, 0)
-    if _strength(writing) < FAINT_MARK * _strength(unruled) and columns < rows:
+    if columns < rows and _strength(writing) < FAINT_MARK * _strength(unruled):
         writing = unruled  # a narrow crop with nothing but an upright stroke holds a 1
     top, bottom = _digit_rows(writing)
 
