@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -42,6 +44,19 @@ def test_one_network_predicts_for_several_python_threads_at_once():
     with ThreadPoolExecutor(4) as pool:
         for part, outputs in zip(parts, pool.map(lambda part: network.outputs(X[part]), parts), strict=True):
             np.testing.assert_allclose(outputs, expected[part], atol=1e-5)
+
+
+def test_a_thread_that_outlives_the_main_one_can_train():
+    script = """
+import threading, numpy as np
+from cifre import nn
+def work():
+    threading.main_thread().join()
+    network = nn.Network(nn.Dense(200), nn.ReLU(), nn.Dense(2))
+    print(len(network.fit(np.eye(600), np.arange(600) % 2, epochs=2, threads=2)))
+threading.Thread(target=work).start()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "2\n"
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -31,6 +31,22 @@ def test_generated_tables_are_read(trouble):
     assert [field.status for line in page.lines for field in line] == ["other"] * (trouble == "framed")
 
 
+@pytest.mark.parametrize(
+    ("seed", "troubles"),
+    [
+        pytest.param(5001, ["open"], id="a narrow column with an open side"),
+        pytest.param(5013, ["no-column-rules"], id="a half-empty column with no rules"),
+        pytest.param(6049, ["crowded", "bent", "pencil"], id="stems under one another"),
+        pytest.param(
+            6074, ["notebook", "desk-edge", "low-resolution"], id="ruling that meets the desk"
+        ),
+    ],
+)
+def test_no_column_is_lost_or_gained(seed, troubles):
+    [page] = cifre.read(specimens.table(seed, troubles).image)
+    assert [texts(table).shape for table in page.tables] == [(8, 5)]
+
+
 def test_two_tables_come_in_reading_order():
     first, second = boxes(2, 4, "2360"), boxes(3, 4, "4890")
     [page] = cifre.read(np.vstack([first, second]))

@@ -46,6 +46,7 @@ def evaluate(
 
     from cifre import nn
     from cifre.data import load, mnist
+    from cifre.data.idx import MNIST_SHAPES
     from cifre.nn.assessment import Classification
     from cifre.reader.adaptation.labels import is_label_file
 
@@ -55,7 +56,7 @@ def evaluate(
     is_line_model = isinstance(model, nn.Network) and isinstance(model.loss, nn.CTC)
     if data and (is_label_file(data) or (is_line_model and data.suffix.lower() == ".csv")):
         return _evaluate_reader(file, data, output, as_json)
-    if data is None and model.input_shape not in ((28, 28), (28, 28, 1), (784,)):
+    if data is None and model.input_shape not in MNIST_SHAPES:
         raise SettingError(f"{file} does not take MNIST's pictures: name its test data with --data")
     dataset = load(data, target=target, like=model) if data else mnist()
     x, y = dataset.unseen_by(model.notes.get("trained_on", {}))

@@ -26,6 +26,10 @@ def mnist() -> Dataset:
     return Dataset(*train, *test)
 
 
+MNIST_SHAPES = (28, 28), (28, 28, 1), (784,)
+"""The inputs of a network that takes MNIST's pictures."""
+
+
 def holds_idx(folder: Path) -> bool:
     return any(NAME.search(path.name) for path in folder.iterdir())
 

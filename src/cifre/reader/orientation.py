@@ -11,7 +11,7 @@ from cifre.reader.ink.sheet import Sheet
 from cifre.reader.ink.writing import Writing
 from cifre.reader.layout.lines import Patch
 from cifre.reader.layout.plan import Plan
-from cifre.reader.recognition.recogniser import Grey, Reading
+from cifre.reader.recognition.recogniser import EMPTY, Grey, Reading
 
 Recognise = Callable[[Sequence[Grey]], list[Reading]]
 
@@ -39,12 +39,16 @@ class Attempt:
     writing: Writing
     plan: Plan
     readings: dict[Patch, Reading]
+    """Of every patch that is not empty."""
+
+    def reading_of(self, patch: Patch) -> Reading:
+        return self.readings.get(patch, EMPTY)
 
     @property
     def evidence(self) -> dict[Patch, Reading]:
         """The readings that are surely of writing on this side of the sheet."""
         readings = self.readings.items()
-        return {p: r for p, r in readings if not p.is_faint and not self.sheet.may_be_desk(p.box)}
+        return {p: r for p, r in readings if not (p.is_faint or p.is_prose or self.sheet.may_be_desk(p.box))}
 
 
 def find_upright(attempt: Callable[[int], Attempt], recognise: Recognise) -> tuple[Attempt, bool]:

@@ -23,10 +23,10 @@ from cifre.reader.orientation import Attempt, find_upright
 from cifre.reader.pictures import Picture, Source, load
 from cifre.reader.recognition.choice import load_recogniser
 from cifre.reader.recognition.patterns import READY, expression_for
-from cifre.reader.recognition.recogniser import Grey, Reading, Recogniser
+from cifre.reader.recognition.recogniser import WORD, Grey, Reading, Recogniser
 from cifre.reader.results import Field, Page, Table
 from cifre.reader.scrutiny import scrutinise
-from cifre.reader.spots import EMPTY, Spot
+from cifre.reader.spots import Spot
 
 Layout = Literal["auto", "field", "table"]
 
@@ -128,7 +128,7 @@ class Reader:
             return Spot(doubted, attempt.sheet.locate(patch.box))
 
         def field(patch: Patch) -> Field:
-            return spot(patch).field(attempt.readings.get(patch, EMPTY), zoom, page.size)
+            return spot(patch).field(attempt.reading_of(patch), zoom, page.size)
 
         if self._forms:
             grids = [[list(map(spot, row)) for row in table] for table in attempt.plan.tables]
@@ -150,9 +150,9 @@ class Reader:
         writing = find_writing(sheet)
         plan = lay_out(writing, self.layout == "table" or self.form is not None, self.form is None)
         crops = {patch: patch.crop for patch in plan.patches if patch.crop is not None}
-        return Attempt(
-            sheet, writing, plan, dict(zip(crops, self._recognise(list(crops.values())), strict=True))
-        )
+        readings = dict(zip(crops, self._recognise(list(crops.values())), strict=True))
+        prose = {patch: WORD for patch in plan.patches if patch.is_prose}
+        return Attempt(sheet, writing, plan, readings | prose)
 
     def _recognise(self, crops: Sequence[Grey]) -> list[Reading]:
         return self.recogniser.recognise(crops, self.pattern, self.min_confidence) if crops else []

@@ -11,10 +11,7 @@ from cifre.reader.layout.lines import Patch, as_patch
 from cifre.reader.layout.plan import Plan
 from cifre.reader.layout.words import words_in
 from cifre.reader.orientation import Attempt, Recognise, in_a_mirror
-from cifre.reader.recognition.recogniser import Grey, Reading
-from cifre.reader.spots import EMPTY
-
-WORD = Reading("", "other", 1.0)
+from cifre.reader.recognition.recogniser import EMPTY, Grey, Reading
 
 LIKELY = 0.5  # the confidence at which part of a phrase is taken for a number
 PHRASE = 4  # words: more are running text
@@ -29,8 +26,6 @@ FEWEST_MARKS = 3
 
 def scrutinise(attempt: Attempt, grey: Grey, recognise: Recognise, expect_table: bool) -> Attempt:
     """The attempt with the faults mended that only reading can show."""
-    prose = [patch for patch in attempt.plan.patches if patch.is_prose]
-    attempt = replace(attempt, readings=attempt.readings | dict.fromkeys(prose, WORD))
     if not expect_table and (whole := _as_one_number(attempt, grey, recognise)) is not None:
         return whole
     attempt = _judging_faint(_without_desk(attempt), recognise)

@@ -10,8 +10,6 @@ from cifre.reader.layout.lines import Patch
 from cifre.reader.recognition.recogniser import Reading
 from cifre.reader.results import Field
 
-EMPTY = Reading("", "empty", 1.0)
-
 
 @dataclass(frozen=True)
 class Spot:

@@ -27,7 +27,6 @@ from cifre.reader.orientation import Attempt
 from cifre.reader.pictures import Source, load
 from cifre.reader.pipeline import Reader
 from cifre.reader.recognition.recogniser import Grey
-from cifre.reader.spots import EMPTY
 
 CORNER_ERROR = 1.5  # pixels
 SAME_EDGE = 0.15  # of a cell: edges that the picture shows this well need not be spelt out
@@ -100,13 +99,11 @@ def _sections(attempt: Attempt, grey: Grey) -> tuple[Sections, Sections]:
     tables: Sections = {}
     for number, table in enumerate(attempt.plan.tables, 1):
         xs, ys = _edges(table, grey.shape)
-        keys = describe([[attempt.readings.get(patch, EMPTY) for patch in row] for row in table])
+        keys = describe([list(map(attempt.reading_of, row)) for row in table])
         edges = {"column_edges": xs[1:-1], "row_edges": ys[1:-1]}
         tables[f"tables.table{number}"] = {"box": [xs[0], ys[0], xs[-1], ys[-1]]} | keys | edges
 
-    readings = [
-        (patch.box, attempt.readings.get(patch, EMPTY)) for line in attempt.plan.lines for patch in line
-    ]
+    readings = [(patch.box, attempt.readings[patch]) for line in attempt.plan.lines for patch in line]
     numbers = [box for box, reading in readings if reading.status == "ok" and len(reading.text) > 1]
     fields: list[dict[str, Any]] = []
     for area, boxes in (*_strips(grey), *((b.grown(round(ROOM * b.height), grey.shape), 1) for b in numbers)):

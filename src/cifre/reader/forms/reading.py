@@ -12,9 +12,9 @@ from cifre.reader.forms.cutting import cut_out
 from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.form import Form
 from cifre.reader.numbers import Notation
-from cifre.reader.recognition.recogniser import Grey, Recogniser
+from cifre.reader.recognition.recogniser import EMPTY, Grey, Recogniser
 from cifre.reader.results import Page
-from cifre.reader.spots import EMPTY, Spot
+from cifre.reader.spots import Spot
 
 FEWEST_TO_JUDGE = 6
 """With no picture to compare, a grid is refused if most of its cells, and this many, break their rules."""

@@ -4,14 +4,13 @@ import os
 from functools import cache
 
 from cifre import nn
+from cifre.data.idx import MNIST_SHAPES
 from cifre.errors import ModelError
 from cifre.files import StrPath
-from cifre.reader.recognition.digits import MNIST_SIDE, DigitRecogniser
+from cifre.reader.recognition.digits import DigitRecogniser
 from cifre.reader.recognition.lines import LineRecogniser
 from cifre.reader.recognition.recogniser import Recogniser
 from cifre.reader.recognition.shipped import LINE_MODEL
-
-MNIST_SHAPES = (MNIST_SIDE, MNIST_SIDE), (MNIST_SIDE, MNIST_SIDE, 1), (MNIST_SIDE**2,)
 
 
 def load_recogniser(path: StrPath | Recogniser | None = None) -> Recogniser:

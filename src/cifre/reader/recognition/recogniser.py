@@ -26,6 +26,9 @@ class Reading:
     """Where each character of `text` stands, in pixels from the crop's left edge."""
 
 
+EMPTY, WORD = Reading("", "empty", 1.0), Reading("", "other", 1.0)
+
+
 class Recogniser(Protocol):
     """Reads crops in batches. Safe to call from several threads."""
 
