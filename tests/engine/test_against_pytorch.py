@@ -7,6 +7,7 @@ import pytest
 from random_networks import random_case
 
 from cifre import nn
+from cifre.engine.linear.winograd import Winograd
 
 torch = pytest.importorskip("torch")
 from cifre.nn.gpu.translation import TorchNetwork  # noqa: E402
@@ -68,6 +69,16 @@ def test_ctc_with_repeats_empty_texts_and_several_spellings(width, threads):
     network = nn.Network(*layers, loss=nn.CTC("01.,"))
     x = np.random.default_rng(width).normal(size=(6, 6, width))
     check_gradients(network, x, ["110", "", ("1.0", "1,0", "10"), "0", "001,", ("", "1")], threads)
+
+
+@pytest.mark.parametrize(("shape", "padding"), [((12, 12), 0), ((11, 14), 2), ((9, 16), (1, 0))])
+def test_wide_5x5_convolutions_predict_by_winograd(shape, padding, monkeypatch):
+    planned, forward = [], Winograd._forward
+    monkeypatch.setattr(Winograd, "_forward", lambda self: planned.append(self.window.size) or forward(self))
+    rng = np.random.default_rng(0)
+    network = nn.Network(nn.Conv(45, 1), nn.Tanh(), nn.Conv(70, 5, padding=padding), nn.Dense(3))
+    check_gradients(network, rng.normal(size=(5, *shape)), np.arange(5) % 3, threads=2)
+    assert (5, 5) in planned
 
 
 def test_regression_on_feature_maps():

@@ -37,9 +37,7 @@ def test_generated_tables_are_read(trouble):
         pytest.param(5001, ["open"], id="a narrow column with an open side"),
         pytest.param(5013, ["no-column-rules"], id="a half-empty column with no rules"),
         pytest.param(6049, ["crowded", "bent", "pencil"], id="stems under one another"),
-        pytest.param(
-            6074, ["notebook", "desk-edge", "low-resolution"], id="ruling that meets the desk"
-        ),
+        pytest.param(6074, ["notebook", "desk-edge", "low-resolution"], id="ruling that meets the desk"),
     ],
 )
 def test_no_column_is_lost_or_gained(seed, troubles):

@@ -158,6 +158,12 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), b, a)
 
 
+@primitive(vector, vector, vector)
+def either(builder: Any, a: Any, b: Any) -> Any:
+    """The bits of both, which make a zero only where both are zero."""
+    return builder.bitcast(builder.or_(builder.bitcast(a, BITS), builder.bitcast(b, BITS)), VECTOR)
+
+
 @primitive(vector, vector)
 def sqrt(builder: Any, value: Any) -> Any:
     return call_llvm(builder, f"llvm.sqrt.v{LANES}f32", VECTOR, value)

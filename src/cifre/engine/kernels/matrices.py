@@ -7,7 +7,18 @@ import numpy as np
 from cifre.engine.compiler import inline, kernel, training_kernel
 from cifre.engine.host import LANES
 from cifre.engine.tiles import TALLEST, multiply_tiles, transpose_tile
-from cifre.engine.vectors import Floats, FloatStream, Ints, lane_bits, load, lowest_bit, splat, store, total
+from cifre.engine.vectors import (
+    Floats,
+    FloatStream,
+    Ints,
+    either,
+    lane_bits,
+    load,
+    lowest_bit,
+    splat,
+    store,
+    total,
+)
 
 SLAB = 8192
 """Floats of the right operand that one sweep over the rows uses: what stays in the first-level cache."""
@@ -115,10 +126,10 @@ def list_live(
     for start in range(0, stride, 64):
         bits = 0
         for j in range(start, min(start + 64, stride), LANES):
-            blank = -1
-            for sample in range(samples):
-                blank &= lane_bits(load(a, sample * stride + j) == 0)
-            blank |= lane_bits(load(used, j) == 0)
+            seen = load(a, j)
+            for sample in range(1, samples):
+                seen = either(seen, load(a, sample * stride + j))
+            blank = lane_bits(seen == 0) | lane_bits(load(used, j) == 0)
             bits |= (blank ^ (1 << LANES) - 1) << j - start
         while bits:
             at = start + lowest_bit(bits)
