@@ -1,4 +1,4 @@
-"""Connecting to a Dask cluster."""
+"""Connecting to a Dask cluster, and what becomes of work when a worker is lost."""
 
 import logging
 import warnings
@@ -34,13 +34,20 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
+@contextmanager
+def deaths_reported() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise CifreError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
+
+
 def results(futures: Iterable[Any]) -> Iterator[Any]:
     """What each task returns, in order. Dask's own executor would wait for ever on a dead scheduler."""
     try:
-        yield from (future.result() for future in futures)
+        with deaths_reported():
+            yield from (future.result() for future in futures)
     except CifreError:
         raise
-    except BrokenExecutor as error:
-        raise CifreError("a worker process died, perhaps for lack of memory: try fewer --jobs") from error
     except Exception as error:  # Dask has many ways to say that a scheduler is gone or a worker lacks cifre
         raise CifreError(f"the workers could not go on: {error!r}") from error

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pandas
 import pytest
 from PIL import Image
 from sklearn.datasets import load_wine
@@ -86,6 +87,26 @@ def test_evaluate_finds_the_models_columns_and_leaves_out_its_training_rows(comm
     )
 
 
+def test_predict_python_and_onnx_agree_on_new_rows_in_another_order(command):
+    wine = load_wine()
+    write_wine("wine.csv")
+    write_table(
+        "new.csv", ["note", *wine.feature_names[::-1]], ["=1+1"] * 178, *wine.data.T[::-1], european=True
+    )
+    report(command("train", "table", "--data", "wine.csv", "-o", "model", "--json"))
+    assert command("predict", "model", "new.csv", "-o", "answers.csv")[0] == 0
+    answers = pandas.read_csv("answers.csv", sep=";", decimal=",")
+    assert np.mean(answers.predicted == wine.target_names[wine.target]) > 0.97
+    assert answers.confidence.between(1 / 3, 1).all() and set(answers.note) == {"'=1+1"}
+    assert nn.load("model").predict(answers).tolist() == answers.predicted.tolist()
+
+    assert command("export", "model", "-o", "model.onnx")[0] == 0
+    session = onnxruntime.InferenceSession("model.onnx")
+    columns = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
+    [labels] = session.run(["labels"], {"x": answers[columns].to_numpy("float32")})
+    assert labels.tolist() == answers.predicted.tolist()
+
+
 def test_regression_on_columns_of_any_scale(command):
     area, age = np.random.default_rng(0).uniform([30, 0], [200, 0.01], (200, 2)).T
     write_table("houses.csv", ["price", "area", "age"], 3000 * area - 1e7 * age, area, age)
@@ -95,6 +116,9 @@ def test_regression_on_columns_of_any_scale(command):
         command("evaluate", trained["model"], "--data", "houses.csv", "--json", "-o", "errors.svg")
     )
     assert tested["test_rmse"] == trained["test_rmse"]
+    _, out, _ = command("predict", trained["model"], "houses.csv")
+    price, *_, predicted = np.loadtxt(out.splitlines()[1:], delimiter=",").T
+    assert np.corrcoef(price, predicted)[0, 1] > 0.99
     assert "<svg" in Path("errors.svg").read_text()
 
 

@@ -3,7 +3,7 @@ import pytest
 from fuzzing import count_refusals, damaged_bytes
 
 from cifre import data
-from cifre.data.tables import read_csv
+from cifre.data.tables import read_csv, read_inputs
 from cifre.errors import DataError
 
 CLEAN = "length,width,species\n5.1,3.5,café\n7,-3.25,tea\n6.5,0.125,tea\n"
@@ -57,6 +57,9 @@ def test_a_table_reads_the_same_however_it_was_saved(table, content):
         (CLEAN.replace("7,", "1e99,"), "line 3 has '1e99'"),
         (CLEAN.replace("café", ""), "line 2 has no value in the target column"),
         (CLEAN.replace("0.125,tea", "0.125,Tea"), "line 3 has the class 'tea' and line 4 has 'Tea'"),
+        (CLEAN.replace("café", "#NV"), "line 2 has no value in the target column"),
+        (CLEAN.replace("5.1", "five"), "'five' on line 2 and a number on line 3"),
+        ("name,size,kind\nAnn,1,a\nBo,2,b\n", "'name' has 2 different texts"),
         (CLEAN + "1,2,tea,4\n", "line 5 has 4 cells"),
         (EUROPEAN.replace("7;", "7.5;"), "use one decimal mark"),
         ("a;b\n1.250;1\n2.500;0\n", "could mean thousands or decimals"),
@@ -80,6 +83,7 @@ def test_a_doubtful_table_is_refused_with_its_cause(table, content, cause):
         ("Label,b,c", {}, ("b", "c"), "Label"),
         ("x,y,kind", {}, ("x", "y"), "kind"),
         ("id,b,c", {}, ("b",), "c"),
+        ("Nr.,sample_id,c", {"target": "Nr."}, ("c",), "Nr."),
         ("a,b,c", {"target": "A"}, ("b", "c"), "a"),
         ("a,b,c", {"target": "2", "ignore": ["a"]}, ("c",), "b"),
     ],
@@ -87,6 +91,25 @@ def test_a_doubtful_table_is_refused_with_its_cause(table, content, cause):
 def test_choosing_columns(table, heading, options, columns, target):
     dataset = data.load(table(f"{heading}\n1,2,3\n4,5,6\n"), **options)
     assert (dataset.columns, dataset.target) == (columns, target)
+
+
+def barrels(count=12):
+    rows = [f"{n + 301},{n * n % 7},{['oak', 'steel', 'clay'][n % 3]},{'ab'[n // 6]}\n" for n in range(count)]
+    return "Lot,acid,barrel,kind\n" + "".join(rows)
+
+
+def test_words_become_flags_and_a_counting_column_is_left_out(table):
+    (x, _), columns, _ = read_csv(table(barrels()))
+    assert columns == ("acid", "barrel=clay", "barrel=oak", "barrel=steel")
+    assert x[:3].tolist() == [[0, 0, 1, 0], [1, 0, 0, 1], [4, 1, 0, 0]]
+    assert read_inputs(table("barrel;acid\nsteel;2,5\n"), columns).tolist() == [[2.5, 0, 0, 1]]
+    with pytest.raises(DataError, match=r"line 2 has 'glass' .* knows only clay, oak, steel"):
+        read_inputs(table("barrel,acid\nglass,2\n"), columns)
+
+
+def test_a_counting_column_stays_when_the_target_is_an_amount(table):
+    rows = "".join(f"{year},{year % 3},{year / 7}\n" for year in range(2000, 2020))
+    assert read_csv(table("year,plot,height\n" + rows)).columns == ("year", "plot")
 
 
 def test_an_unknown_column_is_answered_with_the_known_ones(table):

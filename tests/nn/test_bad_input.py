@@ -106,3 +106,16 @@ def test_a_diverging_run(rate):
 def test_an_error_in_a_students_function_comes_through_as_it_is():
     with pytest.raises(ZeroDivisionError):
         nn.Network(nn.Dense(3), nn.Activation(lambda z: 1 // 0, np.cos)).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "option", [{"validation": 0.2}, {"schedule": "cosine"}, {"schedule": nn.Cosine}, {"augment": True}]
+)
+def test_options_of_fit_spelt_as_in_a_recipe(option):
+    with pytest.raises(SettingError, match=f"{next(iter(option))} must be"):
+        network().fit(X, Y, **option)
+
+
+def test_a_convolution_after_a_dense_layer():
+    with pytest.raises(DataError, match="must come before it"):
+        nn.Network(nn.Dense(30), nn.Conv(4, 3), nn.Dense(3)).fit(X, Y)

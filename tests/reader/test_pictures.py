@@ -1,10 +1,11 @@
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
 import cifre
 from cifre.reader import specimens
@@ -25,6 +26,20 @@ def turned_by_exif():
     return encoded(SAMPLE.rotate(90, expand=True), "JPEG", exif=exif, quality=95)
 
 
+def with_a_sloppy_tag():
+    """The resolution is stored as text."""
+    tags = struct.pack("<HHHIIHHI4sI", 2, 0x0112, 3, 1, 6, 0x011A, 2, 3, b"72\0\0", 0)
+    return encoded(SAMPLE.rotate(90, expand=True), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags, quality=95)
+
+
+def with_a_preview():
+    with TiffImagePlugin.AppendingTiffWriter(content := io.BytesIO()) as tiff:
+        for image, kind in (SAMPLE.reduce(3), 1), (SAMPLE, 0):
+            image.save(tiff, "TIFF", tiffinfo={254: kind})
+            tiff.newFrame()
+        return content.getvalue()
+
+
 def on_transparent(colour):
     canvas = Image.new("RGBA", SAMPLE.size, colour)
     canvas.putalpha(GREY.point(lambda level: np.clip((170 - level) * 3, 0, 255)))
@@ -35,6 +50,11 @@ SPELLINGS = {
     **{name: lambda name=name: encoded(SAMPLE, name) for name in ("JPEG", "PNG", "TIFF", "WEBP", "BMP")},
     "PDF": lambda: encoded(SAMPLE, "PDF", resolution=200),
     "EXIF": turned_by_exif,
+    "sloppy EXIF": with_a_sloppy_tag,
+    "damaged EXIF": lambda: encoded(SAMPLE, "PNG", exif=b"Exif\0\0rubbish"),
+    "TIFF with a preview": with_a_preview,
+    "PDF after a preamble": lambda: b"\xef\xbb\xbf\r\n" + encoded(SAMPLE, "PDF", resolution=200),
+    "JPEG that speaks of PDF": lambda: encoded(SAMPLE, "JPEG", comment="%PDF-1.4"),
     "palette": lambda: encoded(SAMPLE.quantize(32), "PNG"),
     "CMYK": lambda: encoded(SAMPLE.convert("CMYK"), "JPEG"),
     "16 bits": lambda: encoded(Image.fromarray(np.asarray(GREY).astype(np.uint16) * 257), "PNG"),
@@ -53,6 +73,19 @@ def test_all_spellings_of_a_picture_read_alike(spelling):
     [plain], [page] = cifre.read(SAMPLE), cifre.read(SPELLINGS[spelling]())
     assert page.to_text(marks=False) == plain.to_text(marks=False) != ""
     np.testing.assert_allclose([f.box for f in page.fields], [f.box for f in plain.fields], atol=4)
+
+
+def test_a_fax_is_stretched_but_its_boxes_are_not():
+    fax = encoded(GREY.resize((GREY.width, GREY.height // 2)), "TIFF", dpi=(204, 98))
+    [plain], [page] = cifre.read(SAMPLE), cifre.read(fax)
+    assert page.to_text(marks=False) == plain.to_text(marks=False)
+    halved = [np.multiply(field.box, [1, 0.5, 1, 0.5]) for field in plain.fields]
+    np.testing.assert_allclose([field.box for field in page.fields], halved, atol=4)
+
+
+def test_heic_comes_upright():
+    [page] = cifre.read(Path(__file__).with_name("turned.heic"))
+    assert (page.turns, page.to_text(marks=False).split()[:3]) == (0, ["1", "648", "4"])
 
 
 def test_the_content_decides_the_format(tmp_path):

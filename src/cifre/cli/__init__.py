@@ -11,6 +11,7 @@ from cifre.cli.adapt import adapt
 from cifre.cli.evaluate import evaluate
 from cifre.cli.export import export
 from cifre.cli.form import form
+from cifre.cli.predict import predict
 from cifre.cli.read import read
 from cifre.cli.reproduce import reproduce
 from cifre.cli.serve import serve
@@ -34,6 +35,7 @@ app.add_typer(workspace, name="workspace")
 app.command()(adapt)
 app.command()(train)
 app.command()(evaluate)
+app.command()(predict)
 app.command()(tune)
 app.command()(reproduce)
 app.command()(export)

@@ -60,16 +60,17 @@ def evaluate(
         raise SettingError(f"{file} does not take MNIST's pictures: name its test data with --data")
     dataset = load(data, target=target, like=model) if data else mnist()
     x, y = dataset.unseen_by(model.notes.get("trained_on", {}))
-    which = "test samples" if len(x) == len(dataset.x_test) else "samples"
-    typer.echo(f"Testing on the {len(x):,} {which} of {data or 'MNIST'}", err=True)
+    which = "the test samples" if len(x) == len(dataset.x_test) else "all the samples"
+    typer.echo(f"Testing on {which} of {data or 'MNIST'}", err=True)
     result = nn.assess(model, x, y, threads=threads)
     typer.echo(json.dumps(result.to_dict()) if as_json else f"Test {result}")
     if isinstance(result, Classification) and not as_json:
         _print_confusion(result)
     if output:
         _save(result.plot(), output)
-    elif not as_json:
-        typer.echo("To see the mistakes, add -o mistakes.png", err=True)
+    elif not as_json and result.to_dict().get("mistakes") != 0:
+        way = "run cifre predict on the table" if dataset.columns else "add -o mistakes.png"
+        typer.echo(f"To see the mistakes, {way}", err=True)
 
 
 def _evaluate_reader(model: Path | None, labels: Path, output: Path | None, as_json: bool) -> None:

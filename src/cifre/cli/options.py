@@ -2,6 +2,8 @@
 
 import itertools
 import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +15,8 @@ from cifre.reader.recognition.shipped import DIGIT_MODEL
 
 if TYPE_CHECKING:
     from cifre.data import Dataset
+
+MOST_NAMED = 20
 
 
 def _model_path(path: Path | None) -> Path | None:
@@ -65,7 +69,16 @@ def load_data(path: Path | None, target: str | None, ignore: list[str] | None, s
     dataset = data.load(path, target=target, ignore=ignore or (), size=square) if path else data.mnist()
     answers = f"; the target is {dataset.target!r}" if dataset.target else ""
     typer.echo(f"{path or 'MNIST'}: {dataset}{answers}", err=True)
+    if dataset.columns:
+        typer.echo(f"Inputs: {_some(dataset.columns)}", err=True)
+    if path and dataset.y_train.dtype.kind == "U" and dataset.y_train.ndim == 1:
+        counts = Counter(dataset.y_train.tolist()).most_common()
+        typer.echo(f"Classes: {_some([f'{name} ({count})' for name, count in counts])}", err=True)
     return dataset
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
 
 
 def check_output(path: Path, overwrite: bool) -> Path:

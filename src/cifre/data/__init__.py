@@ -2,7 +2,7 @@
 
 from cifre.data.dataset import Dataset
 from cifre.data.idx import mnist
-from cifre.data.loading import load
+from cifre.data.loading import inputs, load
 from cifre.data.toys import cubic, spirals
 
-__all__ = ["Dataset", "cubic", "load", "mnist", "spirals"]
+__all__ = ["Dataset", "cubic", "inputs", "load", "mnist", "spirals"]

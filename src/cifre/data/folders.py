@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from cifre.data.dataset import LARGEST, Samples
+from cifre.data.exif import upright
 from cifre.errors import DataError
 
 SUFFIXES = ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".pgm", ".ppm"
@@ -79,7 +80,9 @@ def _read(path: Path, size: tuple[int, int] | None, colour: bool | None) -> NDAr
     """Upright, on white where it is transparent, and with one channel if it is grey."""
     try:
         with Image.open(path, formats=FORMATS) as file:
-            image = ImageOps.exif_transpose(file)
+            image = upright(file)
+            if image.mode in ("I", "F"):
+                raise ValueError("32-bit pixels do not say what is white: save it in 8 or 16 bits")
             if image.mode.startswith("I"):
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

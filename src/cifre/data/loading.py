@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cifre.data.archives import read_npz
+from cifre.data.columns import MNIST_PIXELS
 from cifre.data.dataset import LARGEST, Dataset, Samples
 from cifre.data.folders import read_folders
 from cifre.data.idx import holds_idx, read_idx_folder
-from cifre.data.tables import MNIST_PIXELS, read_csv
+from cifre.data.tables import read_csv, read_inputs
 from cifre.errors import DataError, SettingError
 from cifre.files import StrPath
 from cifre.nn.ensemble import Model
@@ -54,6 +55,16 @@ def load(
         return Dataset.of(*_tidy(parts, names.get("columns", ())), **names)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
+
+
+def inputs(path: StrPath, *, like: Model) -> NDArray[Any]:
+    """The rows of a CSV table as the model takes them, in the file's order. It needs no target column."""
+    path, columns = Path(path), like.notes.get("trained_on", {}).get("columns")
+    _check(path, has_columns=True, has_size=False)
+    if not columns:
+        raise SettingError("this model did not learn from a table with `cifre train`, so it knows no columns")
+    x = _as_squares(read_inputs(path, columns), columns)
+    return x.astype(np.uint8) if x.ndim > 2 and _are_bytes(x) and x.max() > 1 else x
 
 
 def _check(path: Path, has_columns: bool, has_size: bool) -> None:

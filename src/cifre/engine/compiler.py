@@ -10,6 +10,7 @@ import hashlib
 import importlib
 import logging
 import os
+import pickle
 import pkgutil
 import threading
 from collections.abc import Callable
@@ -125,8 +126,13 @@ def _compile(function: Callable[..., None]) -> Any:
     entry.__qualname__ = f"call_{function.__name__}"
     folder, theirs = _cache_folder(), _config.CACHE_DIR
     _config.CACHE_DIR = str(folder or theirs)
+    make = numba.cfunc(types.void(types.CPointer(types.int64)), cache=bool(folder), **_OPTIONS)
     try:
-        return numba.cfunc(types.void(types.CPointer(types.int64)), cache=bool(folder), **_OPTIONS)(entry)
+        return make(entry)
+    except (EOFError, pickle.UnpicklingError):  # Numba does not sync its files, so a power cut can tear one
+        for torn in folder.glob(f"*/*.{entry.__qualname__}-*") if folder else ():
+            torn.unlink(missing_ok=True)
+        return make(entry)
     finally:
         _config.CACHE_DIR = theirs
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cifre.engine.memory import Array
 from cifre.errors import DataError, ModelError
 from cifre.nn.ensemble import Model
-from cifre.nn.inputs import numbers
+from cifre.nn.inputs import by_name, numbers
 from cifre.nn.tasks import MOST_CLASSES, Texts, as_labels
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def assess(model: Model, x: ArrayLike, y: Any, *, threads: int | None = None) ->
     """A sample of a class that the model never met counts as a mistake."""
     if isinstance(model.task, Texts):
         raise ModelError("this model reads lines of text: only classifiers and regressions can be assessed")
-    samples, truth = numbers(x, "x"), as_labels(y)
+    samples, truth = numbers(by_name(x, model.notes), "x"), as_labels(y)
     if not 0 < len(samples) == len(truth):
         raise DataError(
             f"x has {len(samples)} samples and y has {len(truth)}: both need the same number, above 0"
@@ -142,7 +142,11 @@ def assess(model: Model, x: ArrayLike, y: Any, *, threads: int | None = None) ->
         raise DataError(
             f"labels such as {labels[0]} do not suit a model of classes such as {model.classes[0]}"
         )
-    outputs = model.outputs(samples, threads=threads)
-    confidence = outputs.max(1) if outputs.shape[1] > 1 else np.maximum(outputs, 1 - outputs)[:, 0]
     pictures = samples.reshape(-1, *model.input_shape) if len(model.input_shape) > 1 else samples
-    return Classification(pictures, truth, predicted, confidence)
+    return Classification(pictures, truth, predicted, confidences(model, samples, threads))
+
+
+def confidences(model: Model, x: ArrayLike, threads: int | None = None) -> Array:
+    """A classifier's output for the class that it predicts."""
+    outputs = model.outputs(x, threads=threads)
+    return outputs.max(1) if outputs.shape[1] > 1 else np.maximum(outputs, 1 - outputs)[:, 0]

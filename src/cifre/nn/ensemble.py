@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cifre.engine.memory import Array
 from cifre.errors import SettingError
 from cifre.files import StrPath
+from cifre.nn.inputs import by_name
 from cifre.nn.losses import Loss
 from cifre.nn.network import Network
 from cifre.nn.settings import choice
@@ -49,6 +50,7 @@ class Ensemble:
 
     def member_outputs(self, x: ArrayLike, *, threads: int | None = None) -> Array:
         """(members, samples, outputs)."""
+        x = by_name(x, self.notes)
         return np.stack([member.outputs(x, threads=threads) for member in self.members])
 
     def variance(self, x: ArrayLike) -> Array:

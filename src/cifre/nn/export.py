@@ -5,6 +5,7 @@ wrapped in transposes, which runtimes cancel against each other.
 """
 
 import json
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,8 @@ from cifre.nn.settings import pair
 from cifre.nn.tasks import Texts, Values
 
 OPSET, IR_VERSION = 17, 8
+FARTHEST_MEAN = 1e4
+"""Spreads from zero, beyond which float32 keeps under three digits of a column's variation."""
 UNITS = {Sigmoid: "Sigmoid", Tanh: "Tanh", ReLU: "Relu", Softmax: "Softmax"}
 
 
@@ -81,6 +84,10 @@ def to_onnx(model: Model) -> onnx.ModelProto:
         ir_version=IR_VERSION,
     )
     notes = model.notes | ({"alphabet": model.task.alphabet} if isinstance(model.task, Texts) else {})
+    if columns := model.notes.get("trained_on", {}).get("columns"):
+        notes["columns"] = columns
+    if model.classes is not None:
+        notes["classes"] = model.classes.tolist()
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in notes.items()})
     return proto
 
@@ -88,6 +95,10 @@ def to_onnx(model: Model) -> onnx.ModelProto:
 def _network(graph: Graph, network: Network, x: str) -> str:
     x = graph.reshape(x, 0, *volume(tuple(size or 0 for size in network.input_shape)))
     if scaling := network.inputs.scaling:
+        if (np.abs(scaling.mean) > FARTHEST_MEAN * scaling.spread).any():
+            logging.getLogger(__name__).warning(
+                "An input varies too little for its size, as a timestamp may: in float32, answers can differ."
+            )
         x = graph("Div", graph("Sub", x, graph.constant(scaling.mean)), graph.constant(scaling.spread))
     x = _layers(graph, network.layers, x)
     if isinstance(network.task, Values) and (scaling := network.task.scaling):

@@ -40,6 +40,10 @@ class Fit:
         self.patience = None if patience is None else whole("patience", patience)
         if self.patience and validation is None:
             raise SettingError("patience needs validation data to watch")
+        if validation is not None and not (isinstance(validation, tuple | list) and len(validation) == 2):
+            raise SettingError("validation must be a pair, (x, y), of samples that are not trained on")
+        if schedule is not None and (isinstance(schedule, type) or not callable(schedule)):
+            raise SettingError(f"schedule must be one such as Cosine() or a function, not {schedule!r}")
         self.x, self.targets = self.network.examples(x, y)
         self.batch = len(self.x) if batch_size is None else min(whole("batch_size", batch_size), len(self.x))
         self.steps = -(-len(self.x) // self.batch)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +29,7 @@ class Scaling:
         return cls(columns.mean(0, dtype=np.float64), np.where(spread > 0, spread, 1))
 
     def apply(self, values: Array) -> Array:
-        return ((values - self.mean) / self.spread).astype(np.float32)
+        return ((values - self.mean) / self.spread).astype(np.float32, order="C")
 
     def undo(self, values: Array) -> Array:
         return values * self.spread + self.mean
@@ -79,6 +80,16 @@ class Inputs:
 def volume(shape: tuple[int, ...]) -> Shape:
     """A sample's shape as (height, width, channels). The columns of a table are one pixel's channels."""
     return (1, 1, math.prod(shape)) if len(shape) <= 1 else (shape[0], shape[1], math.prod(shape[2:]))
+
+
+def by_name(x: Any, notes: dict[str, Any]) -> ArrayLike:
+    """Of a data frame with headings, the columns that a model learned from, in their order."""
+    columns = notes.get("trained_on", {}).get("columns")
+    if not columns or not all(isinstance(name, str) for name in getattr(x, "columns", [0])):
+        return x
+    if missing := [name for name in columns if name not in x.columns]:
+        raise DataError(f"x has no column {missing[0]!r}, which the model learned from")
+    return x[columns]
 
 
 def numbers(values: ArrayLike, name: str) -> Array:

@@ -1,6 +1,7 @@
 """A network: a list of layers and a loss, whose sizes come from the first data that it sees."""
 
 import copy
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -16,8 +17,8 @@ from cifre.nn.activations import Sigmoid, Softmax, Step
 from cifre.nn.augmentation import Augment
 from cifre.nn.fitting import Fit
 from cifre.nn.history import Epoch, History, Score
-from cifre.nn.inputs import Inputs, Scaling, check_finite, numbers, volume
-from cifre.nn.layers import Dense, Residual, check_layers
+from cifre.nn.inputs import Inputs, Scaling, by_name, check_finite, numbers, volume
+from cifre.nn.layers import Conv, Dense, MaxPool, Residual, check_layers
 from cifre.nn.losses import CTC, CrossEntropy, LogLikelihood, Loss, Perceptron
 from cifre.nn.optimizers import Adam, Optimizer
 from cifre.nn.parameters import Parameter
@@ -120,7 +121,7 @@ class Network:
                 return single.run(x)
             if x.shape[:1] == (1,) and x.dtype in (np.uint8, np.float32) and not self.inputs.scaling:
                 return predictor.single(x, self.task.present).run(x)
-        outputs, _ = predictor.run(self.inputs.prepare(x), thread_count(threads))
+        outputs, _ = predictor.run(self.inputs.prepare(by_name(x, self.notes)), thread_count(threads))
         return self.task.present(outputs)
 
     def evaluate(self, x: ArrayLike, y: Any, *, threads: int | None = None) -> Score:
@@ -141,7 +142,7 @@ class Network:
         try:
             output, _ = Pass(Program(1, 1), rng=rng).run(self.layers, Tensor(*volume(sizes)))
         except DataError as error:
-            hint = "; pictures need the shape (samples, height, width)" if len(sizes) == 1 else ""
+            hint = _shape_hint(sizes, self.layers)
             raise DataError(
                 f"samples of shape {sizes} are too small for the network: {error}{hint}"
             ) from None
@@ -159,7 +160,7 @@ class Network:
 
     def examples(self, x: ArrayLike, y: Any) -> tuple[Array, Targets]:
         """Checked samples and their targets. The first ones settle the sizes, the classes and the scaling."""
-        x = numbers(x, "x")
+        x = numbers(by_name(x, self.notes), "x")
         if not hasattr(y, "__len__") or isinstance(y, str) or getattr(y, "ndim", 1) == 0:
             raise DataError(f"y must hold an answer for each sample, not be {y!r}")
         if not 0 < len(x) == len(y):
@@ -177,7 +178,10 @@ class Network:
         if not len(x):
             raise DataError("x has no samples")
         if self._inputs is None:
-            check_finite(x, "x")
+            if check_finite(x, "x") == 255 and x.ndim > 2 and x.dtype != np.uint8 and not self.standardize:
+                logging.getLogger(__name__).warning(
+                    "x goes up to 255: pixels learn best as uint8, or from 0 to 1."
+                )
             self.build(x.shape[1:] or (1,))
             self.inputs.pixels = x.dtype == np.uint8 and not self.standardize
         if self.standardize and not self.inputs.scaling:
@@ -292,6 +296,15 @@ class Network:
 def _copies(layers: Sequence[Layer]) -> list[Layer]:
     """One copy for each place, so that a layer named twice does not share its weights."""
     return [Residual(*_copies(layer.layers)) if layer.layers else copy.copy(layer) for layer in layers]
+
+
+def _shape_hint(shape: tuple[int, ...], layers: Sequence[Layer]) -> str:
+    kinds = [type(layer) for layer in layers]
+    if len(shape) == 1:
+        return "; pictures need the shape (samples, height, width)"
+    if Dense in kinds and {Conv, MaxPool} & set(kinds[kinds.index(Dense) :]):
+        return "; a Dense layer leaves one pixel, so Conv and MaxPool must come before it"
+    return "; channels go last" if len(shape) == 3 and shape[0] in (1, 3) else ""
 
 
 def _check_fit(task: Task, output: Shape) -> Task:

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from cifre.engine.memory import Array
 from cifre.errors import DataError, SettingError
@@ -42,6 +43,10 @@ class Plot(Figure):
             axes.tick_params(color=GREY, labelsize=9)
         return panels
 
+    def show(self, warn: bool = True) -> None:
+        """Open it in the system's picture viewer."""
+        Image.open(io.BytesIO(self._repr_png_())).show()
+
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
         self.savefig(buffer, format="png")
@@ -53,7 +58,7 @@ def label_curves(axes: Axes, what: str, along: str = "epoch") -> None:
     axes.set(xlabel=along, ylabel=what)
     axes.grid(color=GREY, alpha=0.2)
     if along in ("epoch", "step"):
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if what.endswith("accuracy"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if axes.get_legend_handles_labels()[0]:
@@ -85,7 +90,8 @@ def plot_filters(network: Network) -> Plot:
     filters = first.weights.reshape(rows, columns, -1, first.weights.shape[-1]).sum(2)[..., :MOST_TILES]
     peak, across = np.quantile(np.abs(filters), FULL_COLOUR), min(filters.shape[-1], 10)
     down = math.ceil(filters.shape[-1] / across)
-    plot = Plot(0.9 * across, 0.9 * down)
+    plot = Plot(max(0.9 * across, 4.5), 0.9 * down + 0.3)
+    plot.suptitle("The first layer's weights: red is positive, blue negative", fontsize=10)
     draw_tiles(plot.panels(across, down), np.moveaxis(filters, -1, 0), cmap="RdBu_r", vmin=-peak, vmax=peak)
     return plot
 
@@ -98,9 +104,10 @@ def plot_feature_maps(network: Network, picture: ArrayLike, count: int = 10) -> 
     if not stops:
         raise SettingError("only a network with a Conv layer has feature maps")
     x = np.asarray(picture)[None]
-    plot = Plot(0.82 * (count + 1), 0.86 * len(stops))
+    plot = Plot(0.82 * (count + 1), 0.86 * len(stops) + 0.3)
+    plot.suptitle("The input, then a row of maps for each convolution: bright is active", fontsize=10)
     rows = np.reshape(np.array(plot.panels(count + 1, len(stops))), (len(stops), -1))
-    draw_tiles(rows[:, 0].tolist(), network.inputs.prepare(x).mean(-1), cmap="gray_r")
+    draw_tiles(rows[:, 0].tolist(), network.inputs.prepare(x).mean(-1), cmap="gray")
     for panels, stop in zip(rows, stops, strict=True):
         draw_tiles(panels[1:], np.moveaxis(_activations(network, stop, x)[0], -1, 0), cmap="magma")
     return plot

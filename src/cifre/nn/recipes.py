@@ -29,6 +29,10 @@ BUILT_IN = Path(__file__).parent / "builtin"
 LARGEST_FILE = 2**20
 OUTPUTS = "outputs"
 """As a dense layer's `units`: one for each class in the data, or for each value to regress on."""
+FEW = 10
+"""Samples: where most classes have so many, a class of one may be a typing error."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,12 +183,14 @@ class Recipe:
             raise DataError(
                 "the targets are fractions, but this recipe classifies: use the recipe `regression`"
             )
-        classes = np.unique(labels)
+        classes, counts = np.unique(labels, return_counts=True)
         if len(classes) < 2:
             raise DataError("the training data must hold at least two classes")
         if len(classes) > max(len(labels) / 4, 20):
             message = "%d classes among only %d samples: to predict amounts, use the recipe `regression`."
-            logging.getLogger(__name__).warning(message, len(classes), len(labels))
+            log.warning(f"{message} For another column, add --target.", len(classes), len(labels))
+        elif np.median(counts) >= FEW and (lone := classes[counts == 1].tolist()):
+            log.warning("Only one sample has the class %s: is it a slip?", " or ".join(map(repr, lone)))
         sized = any(isinstance(t, dict) and t.get("units") == OUTPUTS for t in self.layers)
         positions = not sized and classes.dtype != bool and np.array_equal(classes, np.arange(len(classes)))
         return self.network(len(classes), None if positions else classes, seed)

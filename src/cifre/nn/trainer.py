@@ -39,6 +39,8 @@ class Trainer:
     ) -> None:
         if not isinstance(optimizer, Optimizer):
             raise SettingError(f"optimizer must be one such as SGD(0.1) or Adam(), not {optimizer!r}")
+        if augment is not None and not isinstance(augment, Augment):
+            raise SettingError(f"augment must be one such as Augment(shift=2), not {augment!r}")
         check_device(device)
         self.network, self.optimizer, self.augment, self.device = network, optimizer, augment, device
         self.average, self.threads = real("average", average, below=1), thread_count(threads)

@@ -11,7 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from cifre.cluster import connect, results
+from cifre.cluster import connect, deaths_reported, results
 from cifre.engine.memory import Array
 from cifre.errors import DataError, DivergenceError
 from cifre.nn.catalogue import OPTIMIZERS
@@ -111,9 +111,10 @@ def _workers(jobs: int, cluster: str | None) -> Iterator[Workers]:
         with connect(cluster) as client:
             yield lambda train, recipes: results([client.submit(train, r, pure=False) for r in recipes])
     else:
-        yield lambda train, recipes: joblib.Parallel(jobs, return_as="generator")(
-            map(joblib.delayed(train), recipes)
-        )
+        with deaths_reported():
+            yield lambda train, recipes: joblib.Parallel(jobs, return_as="generator")(
+                map(joblib.delayed(train), recipes)
+            )
 
 
 class Search:

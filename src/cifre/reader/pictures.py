@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -14,8 +15,10 @@ import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
+from cifre.data.exif import upright
 from cifre.errors import PictureError
 from cifre.files import StrPath
 from cifre.reader.ink.light import shrink
@@ -33,6 +36,9 @@ MAX_PIXELS = 80_000_000
 MAX_SIDE = 30_000
 WORKING_PIXELS = 3_200_000  # half the width of a 12-megapixel photo: a pen stroke still covers two pixels
 PDF_DPI = 200
+PDF_PREAMBLE = 1024  # bytes within which a PDF's header may start
+FAX_RATIOS = 1.5, 4.5
+SUBFILE_TYPE, PREVIEW = 254, 1  # a TIFF tag, and its bit for a reduced copy of a page
 
 pi_heif.register_heif_opener()
 _pdfium_lock = threading.Lock()  # pdfium allows one call at a time, even on different documents
@@ -81,7 +87,7 @@ def _opened(source: Source, name: str) -> Iterator[Document]:
             yield 1, lambda _: _prepare(source)
         elif isinstance(source, str | os.PathLike | bytes):
             with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-                is_pdf = file.read(5) == b"%PDF-"
+                is_pdf = re.match(rb"[^\0]*%PDF-", file.read(PDF_PREAMBLE))  # pictures have zeros early on
                 file.seek(0)
                 with _pdf(file) if is_pdf else _bitmap(file) as document:
                     yield document
@@ -100,20 +106,28 @@ def _cause(error: Exception) -> str:
         return f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     if isinstance(error, PictureError):
         return str(error)
+    if "Incorrect password" in str(error):
+        return "locked with a password: save a copy without one"
     return getattr(error, "strerror", None) or f"cannot be decoded ({str(error).strip()})"
 
 
 @contextmanager
 def _bitmap(file: IO[bytes]) -> Iterator[Document]:
     with Image.open(file, formats=FORMATS) as image:
+        # In the other formats, further frames are previews, depth maps or animation.
+        frames = (_pages_of(image) if isinstance(image, TiffImageFile) else []) or [image.tell()]
 
         def render(index: int) -> Rendering:
-            if index:
-                image.seek(index)
+            if frames[index] != image.tell():
+                image.seek(frames[index])
             return _prepare(image, may_draft=True)
 
-        # In the other formats, further frames are previews, depth maps or animation.
-        yield getattr(image, "n_frames", 1) if image.format == "TIFF" else 1, render
+        yield len(frames), render
+
+
+def _pages_of(tiff: TiffImageFile) -> list[int]:
+    frames = enumerate(ImageSequence.Iterator(tiff))
+    return [index for index, _ in frames if not tiff.tag_v2.get(SUBFILE_TYPE, 0) & PREVIEW]
 
 
 @contextmanager
@@ -180,12 +194,20 @@ def _prepare(image: Image.Image, may_draft: bool = False) -> Rendering:
     if may_draft and scale < 1:
         # A JPEG decodes far quicker at half, a quarter or an eighth of its size, even if that is a bit small.
         image.draft(None, (math.ceil(full[0] * scale * 0.9), math.ceil(full[1] * scale * 0.9)))
-    upright = _opaque(ImageOps.exif_transpose(image))
-    if (upright.width > upright.height) != (full[0] > full[1]):
+    page = _opaque(upright(image))
+    if (page.width > page.height) != (full[0] > full[1]):
         full = full[::-1]
-    if (scale := _shrinkage(*upright.size)) < 1:
-        upright = Image.fromarray(shrink(np.asarray(upright), scale))
-    return upright, full
+    if (scale := _shrinkage(*page.size)) < 1:
+        page = Image.fromarray(shrink(np.asarray(page), scale))
+    return _with_square_pixels(page, image.info.get("dpi") if image.format == "TIFF" else None), full
+
+
+def _with_square_pixels(page: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:
+    """A fax has half as many rows to the inch as columns."""
+    across, down = map(float, dpi or (1, 1))
+    if not FAX_RATIOS[0] * down < across < FAX_RATIOS[1] * down:
+        return page
+    return page.resize((page.width, round(page.height * across / down)))
 
 
 def _opaque(image: Image.Image) -> Image.Image:

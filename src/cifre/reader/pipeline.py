@@ -21,9 +21,9 @@ from cifre.reader.layout.plan import lay_out
 from cifre.reader.numbers import Notation
 from cifre.reader.orientation import Attempt, find_upright
 from cifre.reader.pictures import Picture, Source, load
-from cifre.reader.recognition.choice import load_recogniser
+from cifre.reader.recognition.choice import Choice, load_recogniser
 from cifre.reader.recognition.patterns import READY, expression_for
-from cifre.reader.recognition.recogniser import WORD, Grey, Reading, Recogniser
+from cifre.reader.recognition.recogniser import WORD, Grey, Reading
 from cifre.reader.results import Field, Page, Table
 from cifre.reader.scrutiny import scrutinise
 from cifre.reader.spots import Spot
@@ -36,7 +36,7 @@ _NO_VALUES = READY["date"], READY["time"]  # 18.30 is no number if it is a time
 class Reader:
     """Reads pictures with one model and one set of options. Make it once; call it from any thread.
 
-    `model` is a model file, or any object with the `Recogniser` protocol. `layout` is `field` if each
+    `model` is a model, its file, or any object with the `Recogniser` protocol. `layout` is `field` if each
     picture is one cropped number and `table` if it holds a grid. `pattern` is `integer`, `decimal`,
     `date`, `time` or a regular expression. Readings that do not fit it, or whose confidence is below
     `min_confidence`, are `unsure`. `form` is a form file, which names the fields and gives them rules.
@@ -45,7 +45,7 @@ class Reader:
 
     def __init__(
         self,
-        model: StrPath | Recogniser | None = None,
+        model: Choice = None,
         *,
         layout: Layout = "auto",
         pattern: str | None = None,
@@ -160,7 +160,7 @@ class Reader:
 
 def read(
     source: Source,
-    model: StrPath | None = None,
+    model: Choice = None,
     *,
     layout: Layout = "auto",
     pattern: str | None = None,

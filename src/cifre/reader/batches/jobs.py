@@ -19,7 +19,6 @@ from pathlib import Path
 import cv2
 
 from cifre.cluster import connect, results
-from cifre.engine.host import cores
 from cifre.errors import CifreError, PictureError
 from cifre.reader.batches.parts import Part
 from cifre.reader.forms.form import Form
@@ -97,7 +96,7 @@ def workers_for(
 ) -> Iterator[Workers | None]:
     """A Dask cluster, some processes, or None for a batch that would be done before processes had started."""
     tasks = math.ceil(len(parts) / settings.parts_a_task)
-    count = min(jobs or (cores() if tasks >= TASKS_FOR_PROCESSES else 1), tasks)
+    count = min(jobs or (_spare_cores() if tasks >= TASKS_FOR_PROCESSES else 1), tasks)
     if cluster:
         with connect(cluster) as client:
             yield Workers(
@@ -114,6 +113,12 @@ def workers_for(
             pool.shutdown(kill_workers=True)
     else:
         yield None
+
+
+def _spare_cores() -> int:
+    from joblib import cpu_count  # unlike the system's count, it heeds a container's quota
+
+    return int(cpu_count())
 
 
 def _start_worker() -> None:

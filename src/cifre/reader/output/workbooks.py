@@ -1,9 +1,11 @@
 """XLSX: one sheet of readings, and one that shows the picture of every cell to check."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from functools import cache
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from PIL import Image
@@ -24,10 +26,7 @@ CHECK_COLUMNS = {"cell": 9, "picture": 38, "reading": 12, "or else": 22, "name":
 
 
 def write_xlsx(pages: Iterable[Page], file: IO[bytes], style: Style) -> None:
-    from xlsxwriter import Workbook
-
-    packed = io.BytesIO()  # XlsxWriter cannot close a file cleanly when the disk fills
-    with Workbook(packed, {"constant_memory": True}) as book:
+    with _workbook(file) as book:
         writer = _Writer(book, style)
         for y, (page, row) in enumerate(records(pages, style)):
             if y == MOST_ROWS or len(row) > MOST_COLUMNS:
@@ -38,6 +37,22 @@ def write_xlsx(pages: Iterable[Page], file: IO[bytes], style: Style) -> None:
                 writer.write(y, x, cell, page)
         for x, width in writer.widths.items():
             writer.sheet.set_column(x, x, min(width + 2, WIDEST_COLUMN))
+
+
+@contextmanager
+def _workbook(file: IO[bytes]) -> Iterator[Any]:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()  # XlsxWriter cannot close a file cleanly when the disk fills
+    try:
+        with (
+            TemporaryDirectory(ignore_cleanup_errors=True) as parts,
+            Workbook(packed, {"constant_memory": True, "tmpdir": parts}) as book,
+        ):
+            yield book
+    except FileCreateError as error:
+        raise error.args[0] from None
     file.write(packed.getbuffer())
 
 

@@ -13,7 +13,7 @@ from cifre.reader.output.records import Cell, Record, Style, printable, records,
 from cifre.reader.output.workbooks import write_xlsx
 from cifre.reader.results import Field, Page
 
-_SIGNED_NUMBER = re.compile(r"[-+]\d*[.,]?\d+")
+_SIGNED_NUMBER = re.compile(r"[-+]\d*[.,]?\d+([eE][-+]?\d+)?")
 _FORMULA = re.compile(r'(?:^|(?<=[;,\t\r\n]))(?=[\s"]*[-=+@])')
 """Also after a separator, as the file may be opened under a locale that parts cells there."""
 
