@@ -1,7 +1,9 @@
 import subprocess
 import sys
 
+from cifre.engine import compiler
 from cifre.engine.compiler import compile_all
+from cifre.engine.kernels import units
 
 NEW_NETWORK = """
 import numpy as np
@@ -22,3 +24,11 @@ def test_a_new_architecture_in_a_new_process_compiles_nothing():
     compile_all(training=True)
     result = subprocess.run([sys.executable, "-c", NEW_NETWORK], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("0\n", "")
+
+
+def test_a_torn_cache_file_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    compiler._compile(units.relu.function)
+    [stored] = tmp_path.rglob("*.nbc")
+    stored.write_bytes(b"")
+    assert compiler._compile(units.relu.function).address and stored.stat().st_size

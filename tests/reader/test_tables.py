@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from form_pages import EXAMPLES
 
 import cifre
 from cifre.reader import specimens
@@ -43,6 +44,11 @@ def test_generated_tables_are_read(trouble):
 def test_no_column_is_lost_or_gained(seed, troubles):
     [page] = cifre.read(specimens.table(seed, troubles).image)
     assert [texts(table).shape for table in page.tables] == [(8, 5)]
+
+
+def test_a_small_table_sets_a_large_photo_level():
+    [page] = cifre.read(EXAMPLES / "exams/3.jpg")
+    assert texts(page.tables[0])[1:7, 1].tolist() == ["20"] * 6
 
 
 def test_two_tables_come_in_reading_order():

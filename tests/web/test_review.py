@@ -7,9 +7,11 @@ from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
+from form_pages import EXAMPLES
 from PIL import Image
 from workspaces import add
 
+import cifre
 from cifre.reader import adaptation, specimens
 from cifre.reader.recognition.shipped import LINE_MODEL
 
@@ -104,3 +106,17 @@ def test_learning_runs_once_at_a_time_and_can_be_stopped(client, monkeypatch):
     released.set()
     status = finished(client)
     assert (status["learning"]["stage"], status["has_adapted"]) == ("stopped", False)
+
+
+def test_a_late_page_takes_the_workspaces_form_and_a_slip_is_pointed_out(client, workspace):
+    reader = cifre.Reader(form=EXAMPLES / "exam.toml")
+    workspace.add(reader.read(EXAMPLES / "exams/1.jpg")[0], reader)
+    late = {"file": ("late.jpg", (EXAMPLES / "exams/2.jpg").read_bytes())}
+    [id] = client.post("/api/pages", files=late, data={"layout": "auto"}).json()["pages"]
+    assert len(client.get("/api/downloads/csv").text.splitlines()) == 3
+
+    def q2():
+        return next(cell for cell in client.get(f"/api/pages/{id}").json()["cells"] if cell["name"] == "q2")
+
+    edit = client.put(f"/api/cells/{q2()['id']}/answer", json={"text": "155"}).json()
+    assert edit["findings"][0] == f"q2: {q2()['finding']}" == "q2: 155 is outside the range 0 to 20"

@@ -4,8 +4,8 @@ import logging
 import shlex
 import sys
 import warnings
-from collections import deque
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
@@ -127,7 +127,8 @@ def read(
                 WRITERS[format](chain([first], pages), sys.stdout.buffer, style)
         else:
             journal = stack.enter_context(resumable(output or Path(workspace or "", "batch"), settings))
-            deque(tally.pages(journal.read_parts(parts, workers), len(parts)), maxlen=0)
+            pages = tally.pages(journal.read_parts(parts, workers), len(parts))
+            style = replace(style, widest=max((page.widest for page in pages), default=0))
             if output and tally.counts["pages"]:
                 with replacing(check_output(output, overwrite)) as file:
                     WRITERS[format](journal.pages(), file, style)

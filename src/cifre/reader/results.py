@@ -51,6 +51,11 @@ class Field:
     def is_doubtful(self) -> bool:
         return self.status in ("unsure", "other")
 
+    @property
+    def is_flagged(self) -> bool:
+        """Whether it is doubtful, or was checked by a person and still breaks a rule or a sum."""
+        return self.is_doubtful or bool(self.reason)
+
     def shown(self, marks: bool = True) -> str:
         """The text, ending in `?` unless the field is ok or empty."""
         return self.text + "?" if marks and self.is_doubtful else self.text
@@ -58,11 +63,13 @@ class Field:
     def doubted(self, reason: str, suggestion: str = "") -> Field:
         """Unsure for this reason too. Words and marks stay `other`."""
         return replace(
-            self,
+            self.flagged(reason),
             status="other" if self.status == "other" else "unsure",
-            reason="; ".join(filter(None, (self.reason, reason))),
             suggestion=suggestion or self.suggestion,
         )
+
+    def flagged(self, reason: str) -> Field:
+        return replace(self, reason="; ".join(filter(None, (self.reason, reason))))
 
     def corrected(self, text: str) -> Field:
         """As a person typed or confirmed it."""
@@ -157,6 +164,11 @@ class Page:
         for rows in (self.lines, *(table.rows for table in self.tables)):
             for row in rows:
                 yield from row
+
+    @property
+    def widest(self) -> int:
+        """The fields in its longest line or row."""
+        return max(map(len, (*self.lines, *(row for table in self.tables for row in table.rows))), default=0)
 
     def __getitem__(self, name: str) -> Field:
         """The field or cell that the form calls so."""

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Annotated, Literal
 
@@ -41,7 +42,10 @@ class Upload(BaseModel):
     reference: UploadFile | None = Field(None, description="The reference picture of that form.")
     roster: list[UploadFile] = Field([], description="A list that it names. May be repeated.")
 
-    def reader(self, model: Model) -> Reader:
+    def reader(self, model: Model, usual: Options = Options()) -> Reader:  # noqa: B008 (it is frozen)
+        """A request that does not say how to read takes the form of `usual`, if that has one."""
+        if usual.form and not (self.form or self.reference or self.pattern) and self.layout == "auto":
+            return replace(usual, locale=self.locale or usual.locale).reader(model.recogniser)
         try:
             form = self.form.file.read().decode("utf-8-sig") if self.form else None
         except UnicodeDecodeError as error:
@@ -94,7 +98,8 @@ async def read(request: Annotated[ReadRequest, MULTIPART], service: Served) -> R
 @router.post("/pages", include_in_schema=False)
 async def add_pages(request: Annotated[Upload, MULTIPART], service: Served) -> dict[str, object]:
     model, errors = service.current, list[str]()
-    reader = await run_on(service.readers, request.reader, model)
+    usual = await run_on(service.readers, service.workspace.latest_options)
+    reader = await run_on(service.readers, request.reader, model, usual)
     ids = [
         await run_on(service.readers, service.workspace.add, page, reader, model.path)
         async for page in _pages(service, request.file, reader, errors.append)

@@ -60,7 +60,8 @@ def get_page(page: Id, service: Served) -> Response:
     cells, outline = list(map(_described, stored.cells.values())), stored.outline
     if "headings" in outline:  # a form's names follow the rows that people add or remove
         named = service.workspace.result(stored)
-        cells = [cell | {"name": field.name} for cell, field in zip(cells, named.fields, strict=True)]
+        for cell, field in zip(cells, named.fields, strict=True):
+            cell |= {"name": field.name, "finding": "" if field.is_doubtful else field.reason}
         outline["headings"] = [table.headings() for table in named.tables]
     return JSONResponse(outline | {"id": page, "file": printable(outline["file"]), "cells": cells})
 
@@ -79,8 +80,15 @@ def upcoming(queue: queues.Queue, service: Served, after: Id | None = None) -> l
 @editing.put("/cells/{cell}/answer")
 def answer(
     cell: Id, text: Annotated[str, Body()], service: Served, replaces: Annotated[str | None, Body()] = None
-) -> Edit:
-    return edits.answer(service.workspace, cell, text, replaces)
+) -> dict[str, Any]:
+    """The edit, and what the page's form still finds wrong."""
+    workspace = service.workspace
+    edit, findings = edits.answer(workspace, cell, text, replaces), []
+    if workspace.options(edit.page).form:
+        for stored in workspace.pages([edit.page]):
+            page = workspace.result(stored)
+            findings = [f"{f.name}: {f.reason}" for f in page.fields if f.reason and not f.is_doubtful]
+    return asdict(edit) | {"findings": findings}
 
 
 @editing.post("/cells/{cell}/{part}")

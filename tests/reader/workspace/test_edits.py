@@ -1,11 +1,14 @@
+import csv
+import io
 import random
+from dataclasses import replace
 
 import pytest
 from workspaces import add, page, texts
 
 from cifre import Form, Reader
 from cifre.errors import ConflictError, MissingError, SettingError
-from cifre.reader.workspace import Workspace, edits
+from cifre.reader.workspace import Workspace, edits, exports
 
 
 @pytest.mark.parametrize(
@@ -128,3 +131,42 @@ def test_a_form_lets_only_its_open_ended_rows_change_and_renames_them(workspace)
     edits.answer(workspace, edits.insert(workspace, "row", first, after=False).cell, "9")
     result = workspace.result(workspace.load(id))
     assert [result[name].text for name in ("1 a", "2 a", "total a")] == ["9", "1", "3"]
+
+
+def sheet(workspace, names="a, b"):
+    first, second = names.split(", ")
+    text = (
+        f'columns = ["{first}", "{second}", "total"]\nrange = [0, 20]\nsums = ["total = {first} + {second}"]'
+    )
+    reader = Reader(form=Form.parse(f"[tables.t]\n{text}"))
+    id = workspace.add(
+        reader.form.checked(replace(page(table=[["10", "1?", "21"]]), one_row_per="row")), reader
+    )
+    return id, list(workspace.load(id).cells)
+
+
+@pytest.mark.parametrize(
+    ("typed", "status", "reason"),
+    [
+        ("11", "ok", ""),
+        ("1", "unsure", "the parts give 11, not 21"),
+        ("111", "unsure", "111 is outside the range 0 to 20"),
+        ("1o", "unsure", "1o is not a number"),
+        ("absent", "unsure", "the parts give 10, not 21"),
+    ],
+)
+def test_rules_and_sums_are_checked_again_after_an_answer(workspace, typed, status, reason):
+    id, cells = sheet(workspace)
+    for cell, text in zip(cells, ("10", typed, "21"), strict=True):
+        edits.answer(workspace, cell, text)
+    exports.export(workspace, [id], "csv", file := io.BytesIO())
+    [row] = csv.DictReader(file.getvalue().decode().splitlines())
+    assert (row["status"], row["b"], row["total"]) == (status, typed, "21")
+    assert reason in row["reason"] and bool(reason) == bool(row["reason"])
+
+
+def test_a_corrected_page_takes_the_names_of_a_changed_form(workspace):
+    id, cells = sheet(workspace)
+    edits.answer(workspace, cells[1], "11")
+    assert sheet(workspace, "theory, practice") == (id, cells)
+    assert workspace.result(workspace.load(id))["1 practice"].text == "11"

@@ -17,7 +17,7 @@ from cifre.reader.forms.equations import ANY
 from cifre.reader.forms.keys import Section
 from cifre.reader.forms.reference import Reference
 from cifre.reader.forms.rosters import inline_rosters
-from cifre.reader.forms.sums import check_sums
+from cifre.reader.forms.sums import check_sums, recheck
 from cifre.reader.layout.plan import MAX_FIELDS
 from cifre.reader.numbers import Notation
 from cifre.reader.results import Page, Unit
@@ -124,6 +124,13 @@ class Form:
         blueprint, notation = self._blueprint_of(page), Notation.of(locale)
         pairs = zip(blueprint.rules, page.fields, strict=True)
         return blueprint.filled(page, [rule.valued(field, notation) for rule, field in pairs])
+
+    def rechecked(self, page: Page, locale: str | None = None) -> Page:
+        """A valued page that a person has corrected, with a `reason` wherever a rule or sum still fails."""
+        blueprint = self._blueprint_of(page)
+        return page.with_fields(
+            recheck(list(page.fields), blueprint.rules, blueprint.sums, Notation.of(locale))
+        )
 
     def check_unit(self, unit: Unit) -> None:
         if unit == "page" and any(ANY in table.rows for table in self.tables):

@@ -9,6 +9,7 @@ from typing import Any
 
 from cifre.reader.forms.keys import Section
 from cifre.reader.numbers import EXACT_DIGITS, Notation, places
+from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.recognition.patterns import expression_for, fits, one_of
 from cifre.reader.results import Field
 
@@ -132,6 +133,11 @@ class Rule:
         if self.decimals and field.value and places(field.value) < self.decimals:
             return field.doubted(f"has fewer than {self.decimals} decimals")
         return field
+
+    def rechecked(self, field: Field, notation: Notation) -> Field:
+        """A settled field, flagged if it breaks the rule. A word with no digit was typed on purpose."""
+        fault = field.status == "ok" and has_digit(field.text) and self.fault(field.text, notation)
+        return field.flagged(f"{field.text} {fault}") if fault else field
 
     def _vouched(self, field: Field, notation: Notation, min_confidence: float | None) -> Field:
         """A misreading seldom lands on a list that holds few of the possible codes."""

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from cifre.reader.forms.rules import Rule, confirmed
 from cifre.reader.numbers import Notation, places
+from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.results import Field
 
 CLEARED = 0.95
@@ -191,9 +192,7 @@ def check_sums(
     fields = [
         rule.judged(field, notation, min_confidence) for field, rule in zip(readings, rules, strict=True)
     ]
-    sums = [
-        s for s in sums if any(fields[c].text for c in ([s.total] if isinstance(s.total, int) else s.cells))
-    ]
+    sums = _filled_in(sums, fields)
     beliefs = {
         cell: _Belief(replace(readings[cell], value=fields[cell].value), rules[cell], notation)
         for cell in {cell for rule in sums for cell in rule.cells}
@@ -219,6 +218,27 @@ def check_sums(
                 reason, check.suggestion(cell)
             )
     return fields
+
+
+def recheck(
+    fields: Sequence[Field], rules: Sequence[Rule], sums: Sequence[Sum], notation: Notation
+) -> list[Field]:
+    """Flag what is still wrong once a person has settled the readings: a slip of theirs, or the writer's."""
+    fields = [rule.rechecked(field, notation) for field, rule in zip(fields, rules, strict=True)]
+    for each in _filled_in(sums, fields):
+        if not any(fields[cell].status == "unsure" for cell in each.cells):
+            # A word that was typed for a mark counts as 0, as a dash does.
+            counted = [field if has_digit(field.text) else replace(field, text="") for field in fields]
+            beliefs = {cell: _Belief(counted[cell], rules[cell], notation) for cell in each.cells}
+            if not (check := _Check(each, counted, beliefs)).holds({}):
+                fields[each.cells[-1]] = fields[each.cells[-1]].flagged(check.reason())
+    return fields
+
+
+def _filled_in(sums: Sequence[Sum], fields: Sequence[Field]) -> list[Sum]:
+    return [
+        s for s in sums if any(fields[c].text for c in ([s.total] if isinstance(s.total, int) else s.cells))
+    ]
 
 
 def _one_digit_off(value: Decimal) -> list[Decimal]:

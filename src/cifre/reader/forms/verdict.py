@@ -96,7 +96,9 @@ def _judge_words(reference: Reference, page: Print, in_view: NDArray[np.bool_]) 
     found = shown * (_likenesses(reference, page) > SAME_WORD)
     share = found.sum() / max(shown.sum(), 1)
     if share < WORDS_FOUND:
-        return share, f"only {share:.0%} of the form's print was found"
+        is_plain = words.is_typeset.sum() < FEWEST_TYPESET
+        hint = " (a form for a plain grid needs no picture and no box)" * bool(is_plain)
+        return share, f"only {share:.0%} of the form's print was found{hint}"
     if shown.sum() < IN_VIEW * widths.sum():
         return share, "too little of the form is in the picture"
     groups = [(words.is_typeset, TYPESET_FOUND)]

@@ -125,12 +125,12 @@ def _levelling(ink: Ink) -> Matrix:
 def _sprawling(ink: Ink) -> list[Mark]:
     """The marks that are too long and thin for writing: rules, with whatever touches them."""
     span = RULE_SPAN * ink.frame.size
-    return [
-        mark
-        for mark in ink.marks
-        if mark.box.size > span
-        and (mark.box.size > RULE_THINNESS * mark.stroke or mark.length > MESH * mark.box.size)
-    ]
+
+    def is_ruling(mark: Mark) -> bool:
+        signs = (mark.box.size > RULE_THINNESS * mark.stroke) + (mark.length > MESH * mark.box.size)
+        return mark.box.size * signs > span  # with both signs, half the span will do
+
+    return list(filter(is_ruling, ink.marks))
 
 
 def _writing(ink: Ink) -> list[Mark]:

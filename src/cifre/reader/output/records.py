@@ -1,7 +1,7 @@
 """Pages as the rows of one spreadsheet: as they lie on the paper, or as the data set of their form."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -27,6 +27,8 @@ class Style:
     notation: Notation = Notation()  # noqa: RUF009 (it is frozen)
     one_row_per: Unit | None = None
     """In place of the form's own choice."""
+    widest: int = 0
+    """The cells in the longest row of all the pages, if that is known. Else the first page stands for all."""
 
 
 def printable(name: str) -> str:
@@ -38,6 +40,7 @@ def records(pages: Iterable[Page], style: Style) -> Iterator[tuple[Page | None, 
     """Each row with the page that it came from, after a row of headings with none, if there are headings."""
     headings: Sequence[str] | None = None
     for page in pages:
+        style = style if style.widest or headings is not None else replace(style, widest=page.widest)
         own, rows = _data_set(page, style) if page.one_row_per else _as_laid_out(page, style)
         if headings is None:
             headings = own
@@ -84,7 +87,7 @@ def _as_laid_out(page: Page, style: Style) -> tuple[Sequence[str], list[Record]]
     rows: list[Record] = [
         (*origin, table, number, *row) for table, block in blocks for number, row in enumerate(block, 1)
     ]
-    return ("file", "page", "table", "row"), rows or [origin]
+    return ("file", "page", "table", "row", *map(str, range(1, style.widest + 1))), rows or [origin]
 
 
 def _data_set(page: Page, style: Style) -> tuple[Sequence[str], list[Record]]:
@@ -97,7 +100,7 @@ def _data_set(page: Page, style: Style) -> tuple[Sequence[str], list[Record]]:
         names, parts = (_by_row if unit == "row" else _by_cell)(page.tables)
 
     def record(cells: Row, rest: Record) -> Record:
-        doubts = [field for field in (*shared, *cells) if field.is_doubtful]
+        doubts = [field for field in (*shared, *cells) if field.is_flagged]
         status = "unsure" if doubts else "ok" if any(field.text for field in cells or shared) else "empty"
         return printable(page.file), page.page, status, *shared, *rest, _reasons(doubts)
 

@@ -17,7 +17,7 @@ from cifre.reader.recognition.recogniser import Grey
 from cifre.reader.results import Field, Page
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
-FILLS = {"unsure": "#ffd966", "other": "#d9d9d9"}
+AMBER, GREY = "#ffd966", "#d9d9d9"
 CROP_PIXELS = 40  # the height at which a crop is shown beside its reading
 CROP_WIDTH = 260  # and the width that it is kept within
 CHECKS_A_SHEET = 2_000  # spreadsheets crawl with more pictures than this on a sheet
@@ -74,8 +74,8 @@ class _Writer:
             self.sheet.freeze_panes(1, 0)
         elif isinstance(cell, Field):
             field, value = cell, value_of(cell, self.style.notation)
-            if field.is_doubtful:
-                looks["bg_color"] = FILLS[field.status]
+            if field.is_flagged:
+                looks["bg_color"] = _fill(field)
                 self._list(y, x, field, page)
             mark = field.shown(self.style.marks).removeprefix(field.text)
             if value is not None and mark:
@@ -119,12 +119,14 @@ class _Writer:
             self.checks.insert_image(
                 row, 1, f"{cell}.png", {"image_data": _thumbnail(field.crop), "y_offset": 2}
             )
-        self.checks.write_string(
-            row, 2, field.shown(), self.format(valign="vcenter", bg_color=FILLS[field.status])
-        )
+        self.checks.write_string(row, 2, field.shown(), self.format(valign="vcenter", bg_color=_fill(field)))
         notes = "  ".join(list(others)[:3]), field.name, f"{printable(page.file)}, {page.page}", field.reason
         for column, note in enumerate(notes, 3):
             self.checks.write_string(row, column, note, self.format(valign="vcenter", text_wrap=True))
+
+
+def _fill(field: Field) -> str:
+    return GREY if field.status == "other" else AMBER
 
 
 def _thumbnail(crop: Grey) -> io.BytesIO:

@@ -24,6 +24,8 @@ INERTIA = np.diag([16.0, 2.0])
 """The precision of the belief that the slope and the shift need no change."""
 MAYBE_A_NUMBER = 0.25
 """Ink that is a number with this probability is shown as an unsure one, not as `empty` or `other`."""
+MAYBE_THE_NUMBER = 0.05
+"""The same for what looks like a word where a pattern expects a number."""
 LETTERS_A_DIGIT = 2
 """Separates a number with its unit (`5kg`) from a word whose `o` or `l` passed for a digit."""
 LETTERED_ODDS = 0.1
@@ -87,7 +89,8 @@ class Calibration:
         """Choose among a crop's merged candidates, likeliest first, and say how far to trust the choice."""
         numbers = [candidate for candidate in candidates if _is_number(candidate.text)]
         as_number = sum(candidate.probability for candidate in numbers)
-        if not numbers or (numbers[0] is not candidates[0] and as_number < MAYBE_A_NUMBER):
+        least = MAYBE_A_NUMBER if pattern is None or not candidates[0].text else MAYBE_THE_NUMBER
+        if not numbers or (numbers[0] is not candidates[0] and as_number < least):
             blank = sum(candidate.probability for candidate in candidates if not candidate.text)
             status: Status = "other" if candidates[0].text else "empty"
             probability = 1 - blank - as_number if candidates[0].text else blank

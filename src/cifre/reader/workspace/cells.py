@@ -72,11 +72,11 @@ def of_page(db: Connection, page: int, crops: Crops = "none") -> dict[int, Cell]
 def refresh(db: Connection, page: int, readings: Sequence[Field], model: str) -> None:
     """Give each unchecked cell the new reading that lies in its place, if there is one."""
     boxes = np.array([reading.box for reading in readings], float).reshape(-1, 4)
-    by_box = {(reading.name, reading.box): reading for reading in readings}
+    by_box = {(name, reading.box): reading for reading in readings for name in (reading.name, None)}
     for cell in of_page(db, page).values():
         if cell.answer is not None or cell.model is None or not readings:
             continue
-        reading = by_box.get((cell.reading.name, cell.reading.box))
+        reading = by_box.get((cell.reading.name, cell.reading.box)) or by_box.get((None, cell.reading.box))
         if reading is None:
             shares = _shared(cell.reading.box, boxes)
             reading = readings[int(shares.argmax())]

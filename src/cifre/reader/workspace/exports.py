@@ -40,7 +40,8 @@ def export(
     elif format == "jsonl":
         file.writelines(json.dumps(_with_origins(*result)).encode() + b"\n" for result in results)
     else:
-        WRITERS[format]((page for _, page in results), file, Style(marks, len(ids) > 1, notation))
+        style = Style(marks, len(ids) > 1, notation, widest=workspace.widest(ids))
+        WRITERS[format]((page for _, page in results), file, style)
 
 
 def label_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:

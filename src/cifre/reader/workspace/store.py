@@ -141,6 +141,12 @@ class Workspace:
                 continue
             yield stored
 
+    def widest(self, ids: Iterable[int]) -> int:
+        """The cells in the longest row of these pages."""
+        with self.database.reading() as db:
+            places = (place for id in ids for _, place in outlines.places(cells.outline_of(db, id)))
+            return max((column for _, _, column in places), default=0)
+
     def picture(self, id: int) -> bytes:
         with self.database.reading() as db:
             return one(db, f"page {id}", "SELECT content FROM pictures WHERE page = ?", id)[0]
@@ -150,8 +156,16 @@ class Workspace:
             return Options.of_page(db, id)
 
     def result(self, stored: StoredPage) -> Page:
-        """The page with its answers, and the values and names that its locale or form gives them."""
-        return self.options(stored.id).reader().valued(stored.page)
+        """The page with its answers, and the values, names and flags that its locale or form gives them."""
+        reader = self.options(stored.id).reader()
+        page = reader.valued(stored.page)
+        is_corrected = any(cell.answer is not None for cell in stored.cells.values())
+        return reader.form.rechecked(page, reader.locale) if reader.form and is_corrected else page
+
+    def latest_options(self) -> Options:
+        """Those of the page that was added last."""
+        entries = self.entries(start=2**63 - 1, limit=1, backwards=True)
+        return self.options(entries[0].id) if entries else Options()
 
 
 def _lay_out(db: Connection, id: int, page: Page, model: str) -> None:
@@ -166,13 +180,17 @@ def _renew(db: Connection, id: int, page: Page, options: int, model: str) -> Non
     cells.arrange(db, id)
     _end_sample(db)
     is_edited = db.execute("SELECT 1 FROM edits WHERE page = ? AND subject != 'removed'", (id,)).fetchone()
-    old = _stored(db, id).page
-    is_alike = _shape(old) == _shape(page)
-    if is_edited and not is_alike:
+    stored = _stored(db, id)
+    is_in_place = _boxes(stored.page) == _boxes(page)
+    if is_in_place:  # though perhaps under another form's names
+        ids = iter(stored.cells)
+        outline = outlines.filled(page.to_dict() | {"file": stored.outline["file"]}, lambda _: next(ids))
+        db.execute("UPDATE outlines SET outline = ? WHERE page = ?", (json.dumps(outline), id))
+    if is_edited and not is_in_place and _shape(stored.page) != _shape(page):
         log.warning("%s, page %d has corrections, so it keeps its layout", printable(page.file), page.page)
     else:
         db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
-    if is_edited or (is_alike and [f.box for f in old.fields] == [f.box for f in page.fields]):
+    if is_edited or is_in_place:
         cells.refresh(db, id, list(page.fields), model)  # they keep their ids, for whoever is checking them
     else:
         _lay_out(db, id, page, model)
@@ -180,6 +198,11 @@ def _renew(db: Connection, id: int, page: Page, options: int, model: str) -> Non
 
 def _stored(db: Connection, id: int, crops: Crops = "none") -> StoredPage:
     return StoredPage(id, cells.outline_of(db, id), cells.of_page(db, id, crops))
+
+
+def _boxes(page: Page) -> list[object]:
+    boxes = outlines.filled(page.to_dict(), lambda field: field["box"])
+    return [boxes["lines"], boxes["tables"]]
 
 
 def _shape(page: Page) -> Outline:

@@ -10,9 +10,12 @@ const { scope, locale } = $("download-options").elements;
 const buttons = [...$("downloads").children];
 
 function prepare() {
-  const { pages, doubts, checked, has_adapted } = state.status;
-  const warning = `${count(doubts, "doubt")} left: in the file, each ends in a question mark.`;
-  setText($("download-note"), !pages ? "Add some pages first." : doubts ? warning : "No doubts are left.");
+  const { pages, doubts, words, checked, has_adapted } = state.status;
+  const notes = [
+    doubts ? `${count(doubts, "doubt")} left: in the file, each ends in a question mark.` : "No doubts are left.",
+    words ? `${count(words, "word")} not typed out: each is a question mark, and may hide a number.` : "",
+  ];
+  setText($("download-note"), pages ? notes.join(" ").trim() : "Add some pages first.");
   setText($("download-error"), "");
   scope.querySelector("[value=search]").disabled = !$("search").value;
   if (scope.selectedOptions[0].disabled) scope.value = "all";

@@ -13,6 +13,7 @@ import { shortName } from "./words.js";
 const storageKey = () => `cifre:${state.status.id}`;
 
 let history = { undo: [], redo: [] }; // ids of edits; reversing one gives an edit for the other list
+const findingsShown = new Map();
 let working = Promise.resolve();
 
 export function restoreHistory() {
@@ -25,7 +26,7 @@ export function answer(page, cell, text, replaces = cell.answer) {
   cell.answer = text;
   emit("answer", cell);
   const where = `${shortName(page)}, ${page.describe(cell)}`;
-  outbox.post({ page: page.id, cell: cell.id, text, replaces, where });
+  outbox.post({ page: page.id, file: shortName(page), cell: cell.id, text, replaces, where });
 }
 
 export const reshape = (method, path, body) =>
@@ -105,7 +106,14 @@ function askAbout({ answer: mine, error }) {
   reload();
 }
 
+/** Says what the page's form still finds wrong, in place of what was said of that page before. */
+function report({ page, file, findings }) {
+  findingsShown.get(page)?.close();
+  if (findings.length) findingsShown.set(page, notify(`${file}, ${findings.join(". ")}.`, { kind: "problem" }));
+}
+
 on("saved", record);
+on("saved", report);
 on("refused", askAbout);
 $("undo").onclick = undo;
 $("redo").onclick = redo;

@@ -46,7 +46,7 @@ function show(cell) {
   setText($("where"), state.page.describe(cell));
   setText($("verdict"), describe(cell));
   $("verdict").className = `tag ${kindOf(cell)}`;
-  setText($("reason"), (cell.answer === null && cell.reason) || "");
+  setText($("reason"), cell.finding || (cell.answer === null && cell.reason) || "");
   $("choices").replaceChildren(...choicesFor(cell).map(choiceButton));
   focusAnswer();
 }

@@ -9,6 +9,7 @@ import { on, state } from "./state.js";
 import { refreshStatus } from "./status.js";
 import { brief, count, errorRate } from "./words.js";
 
+const SAMPLE = 100;
 const NOUNS = { doubts: "doubt", words: "word", sample: "sampled cell", all: "unchecked cell" };
 
 function showCounts(status) {
@@ -28,6 +29,8 @@ function showRest() {
   const left = QUEUES[queue].left(status);
   $("resting").hidden = Boolean(cell);
   $("resume").hidden = !left;
+  const { size } = $("sampling").elements;
+  size.defaultValue = Math.min(SAMPLE, status.sure);
   $("sampling").hidden = !status.sure || left > 0;
   setText($("resting-title"), title(queue, left, status.sample));
   const trusted = status.sure
