@@ -26,6 +26,7 @@ import cifre
 from cifre.reader import specimens
 
 FIRST_SEED = 1_000_000  # the layout was developed on lower seeds
+BULK = 10_000  # fields in one command, start-up included
 CIFRE = str(Path(sys.executable).with_name("cifre"))
 # A child's peak memory starts at its parent's, so commands are started from this small process.
 STOPWATCH = """
@@ -99,6 +100,12 @@ def speed(options: argparse.Namespace) -> None:
             ours, peer = _run(_command(options, layout, folder)), _peer(options, layout, folder)
             _compare(f"a {kind}, in Python", _warm(options, layout, folder), peer and peer.warm, "ms")
             _compare(f"{count} {kind}s, whole command", ours, peer, "s")
+            if layout == "field":
+                repeats = -(-BULK // count)
+                bulk = _run(_command(options, layout, folder) + [str(folder)] * (repeats - 1))
+                _compare(
+                    "a field, in bulk", 1000 * bulk.seconds / (repeats * count), peer and peer.warm, "ms"
+                )
         for work, folder in (("one small page", small), ("one 12-megapixel photo", large)):
             ours = min((_run(_command(options, "auto", folder)) for _ in range(3)), key=float)
             peers = [_peer(options, "auto", folder) for _ in range(3)]
