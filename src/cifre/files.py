@@ -14,7 +14,7 @@ StrPath = str | os.PathLike[str]
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is written whole, and vanishes otherwise."""
-    target = Path(path).resolve()  # a link stays, and what it points to is replaced
+    target = Path(os.path.realpath(path))  # a link stays, and what it points to is replaced
     draft = target.with_name(f".cifre-{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:

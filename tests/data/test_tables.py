@@ -1,10 +1,12 @@
 import numpy as np
+import pandas
 import pytest
 from fuzzing import count_refusals, damaged_bytes
 
 from cifre import data
 from cifre.data.tables import read_csv, read_inputs
 from cifre.errors import DataError
+from cifre.nn.inputs import by_name
 
 CLEAN = "length,width,species\n5.1,3.5,café\n7,-3.25,tea\n6.5,0.125,tea\n"
 X, Y = [[5.1, 3.5], [7, -3.25], [6.5, 0.125]], ["café", "tea", "tea"]
@@ -58,7 +60,7 @@ def test_a_table_reads_the_same_however_it_was_saved(table, content):
         (CLEAN.replace("café", ""), "line 2 has no value in the target column"),
         (CLEAN.replace("0.125,tea", "0.125,Tea"), "line 3 has the class 'tea' and line 4 has 'Tea'"),
         (CLEAN.replace("café", "#NV"), "line 2 has no value in the target column"),
-        (CLEAN.replace("5.1", "five"), "'five' on line 2 and a number on line 3"),
+        (CLEAN.replace("5.1", "five"), "line 2 has 'five' in the column 'length'"),
         ("name,size,kind\nAnn,1,a\nBo,2,b\n", "'name' has 2 different texts"),
         (CLEAN + "1,2,tea,4\n", "line 5 has 4 cells"),
         (EUROPEAN.replace("7;", "7.5;"), "use one decimal mark"),
@@ -105,6 +107,33 @@ def test_words_become_flags_and_a_counting_column_is_left_out(table):
     assert read_inputs(table("barrel;acid\nsteel;2,5\n"), columns).tolist() == [[2.5, 0, 0, 1]]
     with pytest.raises(DataError, match=r"line 2 has 'glass' .* knows only clay, oak, steel"):
         read_inputs(table("barrel,acid\nglass,2\n"), columns)
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "columns"),
+    [
+        ("region,2020,trend\n", "{a},{n},{b}", ("2020", "region=clay", "region=oak")),
+        (",soil (a=b),kind\n", "{n},{a},{b}", ("soil (a=b)=clay", "soil (a=b)=oak")),
+        ("", "{a},{b}", ("1=clay", "1=oak")),
+    ],
+)
+def test_headings_above_words(table, heading, row, columns):
+    rows = [row.format(a=["oak", "clay"][n % 2], b=["up", "down"][n // 7], n=n * n) for n in range(14)]
+    path = table(heading + "\n".join(rows))
+    (x, _), found, _ = read_csv(path)
+    assert (len(x), found) == (14, columns)
+    np.testing.assert_array_equal(read_inputs(path, columns), x)
+
+
+def test_a_data_frame_gives_the_same_inputs_as_its_file(table):
+    (x, _), columns, _ = read_csv(path := table(barrels()))
+    np.testing.assert_array_equal(by_name(pandas.read_csv(path), {"trained_on": {"columns": columns}}), x)
+
+
+def test_inputs_of_one_column_and_of_other_headings(table):
+    assert read_inputs(table("x\n1\n2.5\n"), ["x"]).tolist() == [[1], [2.5]]
+    with pytest.raises(DataError, match="other headings, or none"):
+        read_inputs(table("id,length,width\n1,2,3\n"), ["1", "2"])
 
 
 def test_a_counting_column_stays_when_the_target_is_an_amount(table):

@@ -83,6 +83,11 @@ def test_a_fax_is_stretched_but_its_boxes_are_not():
     np.testing.assert_allclose([field.box for field in page.fields], halved, atol=4)
 
 
+def test_a_turned_fax_is_stretched_the_other_way():
+    fax = encoded(Image.new("L", (400, 100)), "TIFF", dpi=(200, 100), tiffinfo={0x0112: 6})
+    assert next(load(fax)).image.size == (200, 400)
+
+
 def test_heic_comes_upright():
     [page] = cifre.read(Path(__file__).with_name("turned.heic"))
     assert (page.turns, page.to_text(marks=False).split()[:3]) == (0, ["1", "648", "4"])

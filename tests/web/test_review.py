@@ -119,4 +119,4 @@ def test_a_late_page_takes_the_workspaces_form_and_a_slip_is_pointed_out(client,
         return next(cell for cell in client.get(f"/api/pages/{id}").json()["cells"] if cell["name"] == "q2")
 
     edit = client.put(f"/api/cells/{q2()['id']}/answer", json={"text": "155"}).json()
-    assert edit["findings"][0] == f"q2: {q2()['finding']}" == "q2: 155 is outside the range 0 to 20"
+    assert edit["findings"][str(q2()["id"])] == q2()["finding"] == "q2: 155 is outside the range 0 to 20"

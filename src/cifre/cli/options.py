@@ -1,6 +1,7 @@
 """The options that the training commands share, and the checks on where they write."""
 
 import itertools
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -90,7 +91,7 @@ def check_output(path: Path, overwrite: bool) -> Path:
     if not path.parent.is_dir():
         raise SettingError(f"cannot write {path}: there is no folder {path.parent}")
     try:
-        tempfile.TemporaryFile(dir=path.parent).close()
+        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:
         raise SettingError(f"cannot write {path}: {error.strerror}") from None
     return path

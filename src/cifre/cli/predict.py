@@ -40,7 +40,7 @@ def predict(
     else:
         added = {
             "predicted": predicted.tolist(),
-            "confidence": confidences(model, x).astype(float).round(4).tolist(),
+            "confidence": confidences(model, x, predicted).astype(float).round(4).tolist(),
         }
 
     notation = Notation("," if next(read_rows(table)).separator == ";" else ".")

@@ -12,8 +12,8 @@ from cifre.data.rows import Row
 from cifre.errors import DataError
 
 MISSING = "", "na", "n/a", "#n/a", "nan", "null", "?"
-FAILED_FORMULA = re.compile(r"#[A-ZÀ-Ý/]{2,}0?[!?]?")
-"""What spreadsheets write for an error, in any language: #N/A, #NV, #DIV/0!."""
+FAILED_FORMULA = re.compile(r"#(?![A-F]{3,6}$)[A-ZÀ-Ý/]{2,}0?[!?]?")
+"""What spreadsheets write for an error, in any language: #N/A, #NV, #DIV/0!. Colours are spared."""
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 DRESSED = re.compile(r"[-+]?([$€£].*[0-9]|[0-9].*[$€£%]|[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?)")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cifre.data.cells import MISSING, is_number
-from cifre.data.rows import Row
+from cifre.data.rows import SAMPLE_LINES, Row
 from cifre.errors import DataError
 
 TARGET_NAMES = "label", "target", "class", "y"
@@ -16,21 +16,33 @@ MNIST_PIXELS = 784
 
 
 def headings(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
-    """The columns' names and the rows of data. The first row is a heading if it has words above numbers."""
-    top = list(itertools.islice(rows, 2))
+    """The columns' names and the rows of data."""
+    top = list(itertools.islice(rows, SAMPLE_LINES))
     if len(top) < 2:
         raise DataError("it needs at least two rows")
-    first, second = (row.cells for row in top)
-    words = [cell.lower() not in MISSING and not is_number(cell) for cell in first]
-    counted = len(first) > 3 and first == [str(i) for i in range(len(first))]  # as pandas names columns
-    if (
-        counted
-        or all(words)
-        or any(word and is_number(cell) for word, cell in zip(words, second, strict=True))
-    ):
+    first, second = top[0].cells, top[1].cells
+    if _is_heading(first, list(zip(*(row.cells for row in top[1:]), strict=True))):
         return first, itertools.chain(top[1:], rows)
     numbered = [str(i + 1) if cell or second[i] else "" for i, cell in enumerate(first)]
     return numbered, itertools.chain(top, rows)
+
+
+def _is_heading(cells: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Whether a row has words above numbers, or only words that their columns never repeat."""
+    if len(cells) > 3 and cells == [str(i) for i in range(len(cells))]:  # as pandas names columns
+        return True
+    words = [
+        (c, below)
+        for c, below in zip(cells, columns, strict=True)
+        if c.lower() not in MISSING and not is_number(c)
+    ]
+    if any(is_number(below[0]) for _, below in words):
+        return True
+    if len(words) == sum(map(bool, cells)):
+        return not all(word in below for word, below in words)
+    return bool(words) and all(
+        word not in below and len(set(below)) < len(below) / 4 for word, below in words
+    )
 
 
 def find(name: str, names: list[str]) -> int:
@@ -56,7 +68,10 @@ def other_columns(names: list[str], target: int, ignore: Sequence[str]) -> list[
         note_counter(names[i])
     inputs = sorted(set(range(len(names))) - {target, *counters, *(find(name, names) for name in ignore)})
     if not inputs:
-        raise DataError("no column is left to learn from")
+        raise DataError(
+            "no column is left to learn from"
+            + ": part cells by commas, semicolons or tabs" * (len(names) == 1)
+        )
     return [find(names[i], names) for i in inputs]  # a name that is used twice could not be found again
 
 

@@ -16,7 +16,7 @@ from cifre.data.idx import holds_idx, read_idx_folder
 from cifre.data.tables import read_csv, read_inputs
 from cifre.errors import DataError, SettingError
 from cifre.files import StrPath
-from cifre.nn.ensemble import Model
+from cifre.nn.ensemble import Ensemble, Model
 from cifre.nn.inputs import check_finite, numbers
 from cifre.nn.tasks import are_shares, as_labels
 
@@ -64,7 +64,8 @@ def inputs(path: StrPath, *, like: Model) -> NDArray[Any]:
     if not columns:
         raise SettingError("this model did not learn from a table with `cifre train`, so it knows no columns")
     x = _as_squares(read_inputs(path, columns), columns)
-    return x.astype(np.uint8) if x.ndim > 2 and _are_bytes(x) and x.max() > 1 else x
+    network = like.members[0] if isinstance(like, Ensemble) else like
+    return x.astype(np.uint8) if network.inputs.pixels and _are_bytes(x) else x
 
 
 def _check(path: Path, has_columns: bool, has_size: bool) -> None:

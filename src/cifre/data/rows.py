@@ -54,10 +54,9 @@ def _table(rows: Iterator[Row], width: int) -> Iterator[Row]:
     def is_title(row: Row) -> bool:
         return len(row.cells) < width and sum(map(bool, row.cells)) <= max(width // 2, 1)
 
-    if not width:
-        raise DataError("it holds no table of two or more columns between commas, semicolons or tabs")
     rows = itertools.dropwhile(is_title, rows)
-    first = next(rows)
+    if not (first := next(rows, None)):
+        raise DataError("it holds no table")
     for row in itertools.chain([first], rows):
         if len(row.cells) > len(first.cells):
             raise DataError(

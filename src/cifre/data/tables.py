@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.data.cells import Numbers, categories, is_word, targets
+from cifre.data.cells import Numbers, categories, is_number, is_word, targets
 from cifre.data.columns import find, guess_target, headings, note_counter, other_columns
 from cifre.data.dataset import Samples
-from cifre.data.rows import Row, read_rows
+from cifre.data.rows import SAMPLE_LINES, Row, read_rows
 from cifre.errors import DataError
+from cifre.nn.inputs import source_of
 
 MOST_CATEGORIES = 50
 """A column of more words holds names or remarks."""
@@ -64,18 +65,23 @@ class _Sheet:
         self.texts: dict[int, list[Row]] = {}
 
     def choose(self, columns: Sequence[int]) -> None:
-        first = next(self.rows)
-        self.rows = itertools.chain([first], self.rows)
-        self.worded = {column: [] for column in columns if is_word(first.cells[column])}
+        top = list(itertools.islice(self.rows, SAMPLE_LINES))
+        self.rows = itertools.chain(top, self.rows)
+        for column in columns:
+            cells = [row.cells[column] for row in top]
+            if not any(map(is_number, cells)) and any(map(is_word, cells)):
+                self.worded[column] = []
         self.plain = [column for column in columns if column not in self.worded]
 
     def expect(self, inputs: Sequence[str]) -> None:
         for name in inputs:
-            heading, equals, word = name.partition("=")
-            if equals and name not in self.names:
+            heading, word = source_of(name, self.names)
+            if heading.isdigit() and heading not in self.names:  # a place means nothing among headings
+                raise DataError(f"it has no column {heading!r}: the model's data had other headings, or none")
+            if word:
                 self.worded[find(heading, self.names)].append(word)
             else:
-                self.plain.append(find(name, self.names))
+                self.plain.append(find(heading, self.names))
 
     def read(self, *others: int) -> tuple[NDArray[np.float32], list[str]]:
         """The inputs and their names. The cells of `others` are kept in `texts`."""
@@ -122,7 +128,7 @@ def _without_counters(
     x: NDArray[np.float32], names: list[str], y: NDArray[Any]
 ) -> tuple[NDArray[np.float32], list[str]]:
     """Whatever its heading, a column that counts the rows says nothing of a class. It may of an amount."""
-    if len(x) < FEWEST_COUNTED or len(np.unique(y)) > len(y) / 4:
+    if len(x) < FEWEST_COUNTED or y.dtype.kind == "f" or len(np.unique(y)) > len(y) / 4:
         return x, names
     suspects = np.flatnonzero(x[1] - x[0] == 1).tolist()
     counters = [column for column in suspects if (np.diff(x[:, column]) == 1).all()]

@@ -143,10 +143,11 @@ def assess(model: Model, x: ArrayLike, y: Any, *, threads: int | None = None) ->
             f"labels such as {labels[0]} do not suit a model of classes such as {model.classes[0]}"
         )
     pictures = samples.reshape(-1, *model.input_shape) if len(model.input_shape) > 1 else samples
-    return Classification(pictures, truth, predicted, confidences(model, samples, threads))
+    return Classification(pictures, truth, predicted, confidences(model, samples, predicted, threads))
 
 
-def confidences(model: Model, x: ArrayLike, threads: int | None = None) -> Array:
-    """A classifier's output for the class that it predicts."""
+def confidences(model: Model, x: ArrayLike, predicted: Array, threads: int | None = None) -> Array:
+    """A classifier's output for each class that it predicted, which under a vote may not be the greatest."""
     outputs = model.outputs(x, threads=threads)
-    return outputs.max(1) if outputs.shape[1] > 1 else np.maximum(outputs, 1 - outputs)[:, 0]
+    outputs = outputs if outputs.shape[1] > 1 else np.hstack([1 - outputs, outputs])
+    return outputs[predicted[:, None] == np.asarray(model.classes, predicted.dtype)]

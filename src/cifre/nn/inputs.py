@@ -1,6 +1,7 @@
 """Checks the samples that users pass, and shapes them as (samples, height, width, channels)."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,11 +86,28 @@ def volume(shape: tuple[int, ...]) -> Shape:
 def by_name(x: Any, notes: dict[str, Any]) -> ArrayLike:
     """Of a data frame with headings, the columns that a model learned from, in their order."""
     columns = notes.get("trained_on", {}).get("columns")
-    if not columns or not all(isinstance(name, str) for name in getattr(x, "columns", [0])):
+    is_headed = all(isinstance(name, str) for name in getattr(x, "columns", [0]))
+    if not columns or not is_headed or all(map(str.isdigit, columns)):
         return x
-    if missing := [name for name in columns if name not in x.columns]:
-        raise DataError(f"x has no column {missing[0]!r}, which the model learned from")
-    return x[columns]
+    sources = [source_of(name, x.columns) for name in columns]
+    for heading in dict(sources):
+        if heading not in x.columns:
+            raise DataError(f"x has no column {heading!r}, which the model learned from")
+        words = [word for own, word in sources if word and own == heading]
+        if words and not (is_known := x[heading].astype(str).isin(words)).all():
+            raise DataError(
+                f"the column {heading!r} has {x[heading][~is_known].iloc[0]!r}, not one of {words}"
+            )
+    return np.column_stack(
+        [x[heading].astype(str) == word if word else x[heading] for heading, word in sources]
+    )
+
+
+def source_of(name: str, headings: Collection[str]) -> tuple[str, str]:
+    """The heading that an input comes from and, if it is named as in `soil=clay`, the word that it flags."""
+    heading = max((each for each in headings if f"{name}=".startswith(f"{each}=")), key=len, default="")
+    heading = heading or name.partition("=")[0]
+    return heading, name[len(heading) + 1 :]
 
 
 def numbers(values: ArrayLike, name: str) -> Array:

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from cifre.data.exif import upright
@@ -194,20 +194,23 @@ def _prepare(image: Image.Image, may_draft: bool = False) -> Rendering:
     if may_draft and scale < 1:
         # A JPEG decodes far quicker at half, a quarter or an eighth of its size, even if that is a bit small.
         image.draft(None, (math.ceil(full[0] * scale * 0.9), math.ceil(full[1] * scale * 0.9)))
+    stretch = _fax_stretch(image) if isinstance(image, TiffImageFile) else 1
     page = _opaque(upright(image))
     if (page.width > page.height) != (full[0] > full[1]):
         full = full[::-1]
     if (scale := _shrinkage(*page.size)) < 1:
         page = Image.fromarray(shrink(np.asarray(page), scale))
-    return _with_square_pixels(page, image.info.get("dpi") if image.format == "TIFF" else None), full
+    if stretch != 1:
+        page = page.resize((round(page.width / min(stretch, 1)), round(page.height * max(stretch, 1))))
+    return page, full
 
 
-def _with_square_pixels(page: Image.Image, dpi: tuple[float, float] | None) -> Image.Image:
-    """A fax has half as many rows to the inch as columns."""
-    across, down = map(float, dpi or (1, 1))
-    if not FAX_RATIOS[0] * down < across < FAX_RATIOS[1] * down:
-        return page
-    return page.resize((page.width, round(page.height * across / down)))
+def _fax_stretch(tiff: TiffImageFile) -> float:
+    """How many times taller than wide its upright pixels are. A fax has fewer rows than columns an inch."""
+    coarse, fine = sorted(dpi := [float(side) for side in tiff.info.get("dpi", (1, 1))])
+    if not FAX_RATIOS[0] * coarse < fine < FAX_RATIOS[1] * coarse:
+        return 1
+    return dpi[1] / dpi[0] if tiff.tag_v2.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else dpi[0] / dpi[1]
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -8,18 +8,20 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from cifre.reader.output.records import printable
+from cifre.reader.results import Page
 from cifre.reader.workspace import edits, queues
 from cifre.reader.workspace.cells import Cell, confirmation
 from cifre.reader.workspace.edits import Edit
 from cifre.reader.workspace.images import media_type
 from cifre.reader.workspace.options import model_name
 from cifre.reader.workspace.outlines import Part
-from cifre.reader.workspace.store import Entry
+from cifre.reader.workspace.store import Entry, StoredPage, Workspace
 from cifre.web.service import Served
 
 LARGEST_SAMPLE = 10_000
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
+Outcome = dict[str, Any]
 
 
 async def _same_workspace(service: Served, cifre_workspace: Annotated[str | None, Header()] = None) -> None:
@@ -60,8 +62,9 @@ def get_page(page: Id, service: Served) -> Response:
     cells, outline = list(map(_described, stored.cells.values())), stored.outline
     if "headings" in outline:  # a form's names follow the rows that people add or remove
         named = service.workspace.result(stored)
+        findings = _findings(stored, named)
         for cell, field in zip(cells, named.fields, strict=True):
-            cell |= {"name": field.name, "finding": "" if field.is_doubtful else field.reason}
+            cell |= {"name": field.name, "finding": findings.get(cell["id"], "")}
         outline["headings"] = [table.headings() for table in named.tables]
     return JSONResponse(outline | {"id": page, "file": printable(outline["file"]), "cells": cells})
 
@@ -80,25 +83,18 @@ def upcoming(queue: queues.Queue, service: Served, after: Id | None = None) -> l
 @editing.put("/cells/{cell}/answer")
 def answer(
     cell: Id, text: Annotated[str, Body()], service: Served, replaces: Annotated[str | None, Body()] = None
-) -> dict[str, Any]:
-    """The edit, and what the page's form still finds wrong."""
-    workspace = service.workspace
-    edit, findings = edits.answer(workspace, cell, text, replaces), []
-    if workspace.options(edit.page).form:
-        for stored in workspace.pages([edit.page]):
-            page = workspace.result(stored)
-            findings = [f"{f.name}: {f.reason}" for f in page.fields if f.reason and not f.is_doubtful]
-    return asdict(edit) | {"findings": findings}
+) -> Outcome:
+    return _outcome(service.workspace, edits.answer(service.workspace, cell, text, replaces))
 
 
 @editing.post("/cells/{cell}/{part}")
-def insert(cell: Id, part: Part, after: Annotated[bool, Body(embed=True)], service: Served) -> Edit:
-    return edits.insert(service.workspace, part, cell, after)
+def insert(cell: Id, part: Part, after: Annotated[bool, Body(embed=True)], service: Served) -> Outcome:
+    return _outcome(service.workspace, edits.insert(service.workspace, part, cell, after))
 
 
 @editing.delete("/cells/{cell}/{part}")
-def remove(cell: Id, part: Part, service: Served) -> Edit:
-    return edits.remove(service.workspace, part, cell)
+def remove(cell: Id, part: Part, service: Served) -> Outcome:
+    return _outcome(service.workspace, edits.remove(service.workspace, part, cell))
 
 
 @editing.post("/pages/{page}/lines")
@@ -112,8 +108,8 @@ def remove_page(page: Id, service: Served) -> Edit:
 
 
 @editing.post("/edits/{edit}/undo")
-def undo(edit: Id, service: Served) -> Edit:
-    return edits.undo(service.workspace, edit)
+def undo(edit: Id, service: Served) -> Outcome:
+    return _outcome(service.workspace, edits.undo(service.workspace, edit))
 
 
 @editing.put("/sample")
@@ -129,6 +125,21 @@ async def start_learning(adapt: Annotated[bool, Body(embed=True)], request: Requ
 @editing.delete("/learning")
 async def stop_learning(request: Request) -> None:
     request.app.state.learner.stop()
+
+
+def _outcome(workspace: Workspace, edit: Edit) -> Outcome:
+    """The edit, and what its page's form still finds wrong."""
+    for stored in workspace.pages([edit.page] if workspace.options(edit.page).form else []):
+        findings = _findings(stored, workspace.result(stored))
+        return asdict(edit) | {"file": printable(stored.outline["file"]), "findings": findings}
+    return asdict(edit) | {"findings": {}}
+
+
+def _findings(stored: StoredPage, result: Page) -> dict[int, str]:
+    pairs = zip(stored.cells, result.fields, strict=True)
+    return {
+        id: f"{field.name}: {field.reason}" for id, field in pairs if field.reason and not field.is_doubtful
+    }
 
 
 def _described(cell: Cell) -> dict[str, Any]:

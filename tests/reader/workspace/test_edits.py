@@ -170,3 +170,22 @@ def test_a_corrected_page_takes_the_names_of_a_changed_form(workspace):
     edits.answer(workspace, cells[1], "11")
     assert sheet(workspace, "theory, practice") == (id, cells)
     assert workspace.result(workspace.load(id))["1 practice"].text == "11"
+
+
+def test_a_corrected_page_keeps_its_form_when_read_without_one(workspace):
+    id, cells = sheet(workspace)
+    edits.answer(workspace, cells[0], "10")
+    workspace.add(page(table=[["10", "99", "21"]]), Reader())
+    assert workspace.result(workspace.load(id))["1 b"].shown() == "1?"
+
+
+def test_a_removed_row_breaks_a_sum_and_an_emptied_cell_its_rule(workspace):
+    form = Form.parse(
+        '[tables.t]\ncolumns = ["a"]\nrows = ["*", "total"]\nsums = ["total = *"]\nrequired = true'
+    )
+    id = workspace.add(form.checked(page(table=[["1"], ["2"], ["3"], ["6"]])), Reader(form=form))
+    first, second, *_ = workspace.load(id).cells
+    edits.remove(workspace, "row", second)
+    assert "the parts give 4, not 6" in list(workspace.result(workspace.load(id)).fields)[-1].reason
+    edits.answer(workspace, first, "")
+    assert next(workspace.result(workspace.load(id)).fields).reason == "is required"

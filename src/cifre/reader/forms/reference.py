@@ -1,5 +1,6 @@
 """The reference picture of a form: where its cells lie, and which of its ink every page must show."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,6 +91,10 @@ class Reference:
         self.scale = float(np.clip(wanted, WORKING_SIDE, LARGEST_SIDE)) / max(width, height)
         """Working pixels to one of the picture."""
         full = dark_on_light(self.picture.grey)
+        if not math.isclose(full.shape[1] / len(full), width / height, rel_tol=0.1):
+            raise SettingError(
+                "picture is a fax, whose pixels are not square: use the copy that a draft saves"
+            )
         self.grey = resized(full, self.scale * width / full.shape[1])
         self.seen = Print.of(self.grey)
         """All the ink of the picture."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from cifre.reader.forms.keys import Section
 from cifre.reader.numbers import EXACT_DIGITS, Notation, places
-from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.recognition.patterns import expression_for, fits, one_of
 from cifre.reader.results import Field
 
@@ -136,7 +135,9 @@ class Rule:
 
     def rechecked(self, field: Field, notation: Notation) -> Field:
         """A settled field, flagged if it breaks the rule. A word with no digit was typed on purpose."""
-        fault = field.status == "ok" and has_digit(field.text) and self.fault(field.text, notation)
+        if field.status == "empty" and self.required:
+            return field.flagged("is required")
+        fault = field.status == "ok" and not is_word(field.text) and self.fault(field.text, notation)
         return field.flagged(f"{field.text} {fault}") if fault else field
 
     def _vouched(self, field: Field, notation: Notation, min_confidence: float | None) -> Field:
@@ -196,6 +197,10 @@ def _allowed(section: Section) -> frozenset[str] | frozenset[Decimal]:
             "allowed", f"holds {unreadable[0]!r}, but only digits and . , - + / : can be read"
         )
     return frozenset(codes)
+
+
+def is_word(text: str) -> bool:
+    return not any(map(str.isdigit, text))
 
 
 def is_code(text: str) -> bool:

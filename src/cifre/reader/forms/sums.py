@@ -14,9 +14,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from cifre.reader.forms.rules import Rule, confirmed
+from cifre.reader.forms.rules import Rule, confirmed, is_word
 from cifre.reader.numbers import Notation, places
-from cifre.reader.recognition.decoding import has_digit
 from cifre.reader.results import Field
 
 CLEARED = 0.95
@@ -225,10 +224,9 @@ def recheck(
 ) -> list[Field]:
     """Flag what is still wrong once a person has settled the readings: a slip of theirs, or the writer's."""
     fields = [rule.rechecked(field, notation) for field, rule in zip(fields, rules, strict=True)]
-    for each in _filled_in(sums, fields):
+    counted = [replace(field, text="") if is_word(field.text) else field for field in fields]  # as blanks
+    for each in _filled_in(sums, counted):
         if not any(fields[cell].status == "unsure" for cell in each.cells):
-            # A word that was typed for a mark counts as 0, as a dash does.
-            counted = [field if has_digit(field.text) else replace(field, text="") for field in fields]
             beliefs = {cell: _Belief(counted[cell], rules[cell], notation) for cell in each.cells}
             if not (check := _Check(each, counted, beliefs)).holds({}):
                 fields[each.cells[-1]] = fields[each.cells[-1]].flagged(check.reason())

@@ -72,23 +72,27 @@ def of_page(db: Connection, page: int, crops: Crops = "none") -> dict[int, Cell]
 def refresh(db: Connection, page: int, readings: Sequence[Field], model: str) -> None:
     """Give each unchecked cell the new reading that lies in its place, if there is one."""
     boxes = np.array([reading.box for reading in readings], float).reshape(-1, 4)
-    by_box = {(name, reading.box): reading for reading in readings for name in (reading.name, None)}
-    for cell in of_page(db, page).values():
-        if cell.answer is not None or cell.model is None or not readings:
-            continue
-        reading = by_box.get((cell.reading.name, cell.reading.box)) or by_box.get((None, cell.reading.box))
+    by_box = {(reading.name, reading.box): reading for reading in readings}
+    for cell in of_page(db, page).values() if readings else ():
+        reading = by_box.get((cell.reading.name, cell.reading.box))
         if reading is None:
             shares = _shared(cell.reading.box, boxes)
             reading = readings[int(shares.argmax())]
             if shares.max() < SAME_PLACE or reading.name != cell.reading.name:
                 continue
+        renew(db, cell, reading, model)
+    recount(db, page)
+
+
+def renew(db: Connection, cell: Cell, reading: Field, model: str) -> None:
+    """Give the cell this reading, unless a person has checked or added it."""
+    if cell.answer is None and cell.model is not None:
         db.execute(
             "UPDATE cells SET status = ?, shown = ?, reading = ?, model = ? WHERE id = ?",
             (*_columns(reading), model, cell.id),
         )
         db.execute("DELETE FROM crops WHERE cell = ?", (cell.id,))
         _keep_crop(db, cell.id, reading)
-    recount(db, page)
 
 
 def outline_of(db: Connection, page: int) -> Outline:

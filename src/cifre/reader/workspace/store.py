@@ -159,8 +159,9 @@ class Workspace:
         """The page with its answers, and the values, names and flags that its locale or form gives them."""
         reader = self.options(stored.id).reader()
         page = reader.valued(stored.page)
-        is_corrected = any(cell.answer is not None for cell in stored.cells.values())
-        return reader.form.rechecked(page, reader.locale) if reader.form and is_corrected else page
+        with self.database.reading() as db:
+            is_edited = _is_edited(db, stored.id)
+        return reader.form.rechecked(page, reader.locale) if reader.form and is_edited else page
 
     def latest_options(self) -> Options:
         """Those of the page that was added last."""
@@ -179,21 +180,31 @@ def _renew(db: Connection, id: int, page: Page, options: int, model: str) -> Non
     db.execute("UPDATE pages SET removed = 0 WHERE id = ?", (id,))
     cells.arrange(db, id)
     _end_sample(db)
-    is_edited = db.execute("SELECT 1 FROM edits WHERE page = ? AND subject != 'removed'", (id,)).fetchone()
-    stored = _stored(db, id)
-    is_in_place = _boxes(stored.page) == _boxes(page)
-    if is_in_place:  # though perhaps under another form's names
+    stored, is_edited = _stored(db, id), _is_edited(db, id)
+    old = Options.of_page(db, id).reader().valued(stored.page)
+    loses_form = is_edited and old.one_row_per and not page.one_row_per
+    # Where cells stay, so do their ids, for whoever is checking them.
+    if _boxes(old) == _boxes(page) and not loses_form:
         ids = iter(stored.cells)
         outline = outlines.filled(page.to_dict() | {"file": stored.outline["file"]}, lambda _: next(ids))
         db.execute("UPDATE outlines SET outline = ? WHERE page = ?", (json.dumps(outline), id))
-    if is_edited and not is_in_place and _shape(stored.page) != _shape(page):
-        log.warning("%s, page %d has corrections, so it keeps its layout", printable(page.file), page.page)
-    else:
-        db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
-    if is_edited or is_in_place:
-        cells.refresh(db, id, list(page.fields), model)  # they keep their ids, for whoever is checking them
-    else:
+        for cell, reading in zip(stored.cells.values(), page.fields, strict=True):
+            cells.renew(db, cell, reading, model)
+        cells.recount(db, id)
+    elif not is_edited:
         _lay_out(db, id, page, model)
+    else:
+        cells.refresh(db, id, list(page.fields), model)
+        if _shape(old) != _shape(page):
+            log.warning(
+                "%s, page %d has corrections, so it keeps its layout", printable(page.file), page.page
+            )
+            return
+    db.execute("UPDATE pages SET options = ? WHERE id = ?", (options, id))
+
+
+def _is_edited(db: Connection, id: int) -> bool:
+    return bool(db.execute("SELECT 1 FROM edits WHERE page = ? AND subject != 'removed'", (id,)).fetchone())
 
 
 def _stored(db: Connection, id: int, crops: Crops = "none") -> StoredPage:

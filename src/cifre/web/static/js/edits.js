@@ -26,7 +26,7 @@ export function answer(page, cell, text, replaces = cell.answer) {
   cell.answer = text;
   emit("answer", cell);
   const where = `${shortName(page)}, ${page.describe(cell)}`;
-  outbox.post({ page: page.id, file: shortName(page), cell: cell.id, text, replaces, where });
+  outbox.post({ page: page.id, cell: cell.id, text, replaces, where });
 }
 
 export const reshape = (method, path, body) =>
@@ -66,6 +66,7 @@ function inTurn(makeEdit) {
   const turn = working.then(outbox.emptied).then(async () => {
     const edit = await makeEdit();
     if (!edit) return;
+    await report(edit);
     await reload();
     const isElsewhere = edit.page !== state.page?.id && (await loadPage(edit.page));
     if (edit.cell || isElsewhere) await visit(edit.page, edit.cell);
@@ -107,9 +108,12 @@ function askAbout({ answer: mine, error }) {
 }
 
 /** Says what the page's form still finds wrong, in place of what was said of that page before. */
-function report({ page, file, findings }) {
-  findingsShown.get(page)?.close();
-  if (findings.length) findingsShown.set(page, notify(`${file}, ${findings.join(". ")}.`, { kind: "problem" }));
+async function report({ page: id, file, findings = {} }) {
+  findingsShown.get(id)?.close();
+  const found = Object.values(findings).join(". ");
+  if (found) findingsShown.set(id, notify(`${shortName({ file })}, ${found}.`, { kind: "problem" }));
+  if (!file) return;
+  for (const cell of (await loadPage(id))?.cells.values() ?? []) cell.finding = findings[cell.id] ?? "";
 }
 
 on("saved", record);

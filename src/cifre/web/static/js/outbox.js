@@ -18,7 +18,7 @@ export const isEmpty = () => done === answers.length;
 export const emptied = () => sending;
 export const forget = (answer) => localStorage.removeItem(answer.key);
 
-/** `answer` has `cell`, `page`, `file`, `text`, the answer that it `replaces`, and `where` it is in words. */
+/** `answer` has `cell`, `page`, `text`, the answer that it `replaces`, and `where` it is in words. */
 export function post(answer) {
   const order = `${Date.now()}:${String(answers.length).padStart(8, "0")}`;
   const stored = { ...answer, key: `${prefix()}${order}:${answer.cell}` };
@@ -49,7 +49,7 @@ async function deliver(answer) {
     try {
       const edit = await send("PUT", `cells/${cell}/answer`, { text, replaces });
       forget(answer);
-      return finish("saved", { ...edit, file: answer.file });
+      return finish("saved", edit);
     } catch (error) {
       if (FINAL_REFUSALS.includes(error.status)) return finish("refused", { answer, error });
       setText($("saving"), `${answers.length - done} not saved yet: ${error.message}`);
