@@ -30,4 +30,4 @@ def calibrate(network: nn.Network, data: Path) -> None:
 def _verdicts(recogniser: LineRecogniser, folder: Path) -> list[Verdict]:
     pairs = list(zip(*read_set(recogniser, folder, whole=False), strict=True))
     log.info("%s: %d of %d right", folder.name, sum(is_right(*pair) for pair in pairs), len(pairs))
-    return [(r.confidence, is_right(example, r)) for example, r in pairs if r.text and r.confidence]
+    return [Verdict(r.confidence, is_right(e, r), r.text) for e, r in pairs if r.text and r.confidence]

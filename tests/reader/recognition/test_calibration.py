@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cifre.errors import ModelError
-from cifre.reader.recognition.calibration import Calibration
+from cifre.reader.recognition.calibration import Calibration, Verdict
 from cifre.reader.recognition.decoding import Candidate
 
 
@@ -70,19 +70,21 @@ def test_a_misfit_is_unsure_at_any_threshold():
 def test_fitting_recovers_a_known_overconfidence():
     random = np.random.default_rng(0)
     claimed = random.uniform(-2, 6, 20_000)
-    right = random.random(len(claimed)) < 1 / (1 + np.exp(0.4 - 0.5 * claimed))
-    fitted = Calibration().refitted(list(zip(1 / (1 + np.exp(-claimed)), right, strict=True)))
-    assert (fitted.slope, fitted.shift) == pytest.approx((0.5, -0.4), abs=0.05)
+    extra = random.integers(4, size=len(claimed))
+    right = random.random(len(claimed)) < 1 / (1 + np.exp(0.4 - 0.5 * claimed - 0.3 * extra))
+    texts = ["1.00" + "0" * count for count in extra]
+    fitted = Calibration().refitted(list(map(Verdict, 1 / (1 + np.exp(-claimed)), right, texts)))
+    assert (fitted.slope, fitted.shift, fitted.per_digit) == pytest.approx((0.5, -0.4, 0.3), abs=0.05)
 
 
 def test_fitting_survives_a_few_samples_that_are_all_right():
-    fitted = Calibration().refitted([(0.99, True), (1.0, True), (0.9, True)])
+    fitted = Calibration().refitted([Verdict(p, True) for p in (0.99, 1.0, 0.9)])
     assert fitted.confidence(0.2) < 0.5 < fitted.confidence(0.9) < 1
 
 
 def test_the_threshold_suits_the_hardest_set():
-    easy = [(0.999, True)] * 100 + [(0.85, True)]
-    hard = [(0.999, True)] * 100 + [(0.93, False)] * 10
+    easy = [Verdict(0.999, True)] * 100 + [Verdict(0.85, True)]
+    hard = [Verdict(0.999, True)] * 100 + [Verdict(0.93, False)] * 10
     assert Calibration().made_safe([easy]).threshold == 0.9
     assert 0.93 <= Calibration().made_safe([easy, hard]).threshold < 0.95
 

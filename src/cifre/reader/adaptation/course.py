@@ -13,7 +13,7 @@ from cifre.nn.settings import real
 from cifre.reader.adaptation.labels import Example, Labels, load_examples
 from cifre.reader.adaptation.scoring import Disagreement, Scores, is_right
 from cifre.reader.adaptation.tuning import Tuner
-from cifre.reader.recognition.calibration import Calibration
+from cifre.reader.recognition.calibration import Calibration, Verdict
 from cifre.reader.recognition.choice import load_recogniser
 from cifre.reader.recognition.decoding import has_digit, meaning
 from cifre.reader.recognition.lines import LineRecogniser
@@ -127,13 +127,14 @@ def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
 def _recalibrated(recogniser: LineRecogniser, held_back: list[Example]) -> LineRecogniser:
     usual, recogniser.calibration = recogniser.calibration, Calibration()
     verdicts = [
-        (reading.confidence, is_right(example, reading))
+        Verdict(reading.confidence, is_right(example, reading), reading.text)
         for example, reading in zip(held_back, _read(recogniser, held_back), strict=True)
         if reading.text and reading.confidence
     ]
     wary = 1 - (1 - usual.threshold) * WARINESS
     least = {} if len(verdicts) >= ENOUGH_TO_RELAX else {"least": wary}
-    calibration = usual.refitted(verdicts).made_safe([verdicts], **least)
+    # A network that has learned this hand no longer undersells its long numbers.
+    calibration = dataclasses.replace(usual, per_digit=0).refitted(verdicts).made_safe([verdicts], **least)
     recogniser.network.notes["calibration"] = dataclasses.asdict(calibration)
     return LineRecogniser(recogniser.network)
 

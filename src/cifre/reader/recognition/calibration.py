@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,15 +13,14 @@ from cifre.reader.recognition.decoding import LETTER, Candidate, has_digit, with
 from cifre.reader.recognition.patterns import fits
 from cifre.reader.recognition.recogniser import Reading, Status
 
-Verdict = tuple[float, bool]
-"""A reading's probability, and whether it was right."""
-
 TOLERATED_ERROR = 0.015
 """The share of `ok` readings that may be wrong: under 2%, to leave room for other pages."""
 LEAST_THRESHOLD = 0.9
 """However well the rest is read, a number that is wrong one time in ten is worth a look."""
-INERTIA = np.diag([16.0, 2.0])
-"""The precision of the belief that the slope and the shift need no change."""
+INERTIA = np.diag([16.0, 2.0, 30.0])
+"""The precision of the belief that the slope, the shift and the gain for each digit need no change."""
+USUAL_DIGITS, MOST_EXTRA_DIGITS = 3, 3
+"""Each digit past the usual ones adds faint rivals that are seldom right, and so undersells the reading."""
 MAYBE_A_NUMBER = 0.25
 """Ink that is a number with this probability is shown as an unsure one, not as `empty` or `other`."""
 MAYBE_THE_NUMBER = 0.05
@@ -38,14 +37,26 @@ CERTAINTY = 1e-4
 """Probabilities are not told apart within this distance of 0 or 1."""
 
 
+class Verdict(NamedTuple):
+    """A reading before calibration, and whether it was right."""
+
+    probability: float
+    is_right: bool
+    text: str = ""
+
+
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling: the log-odds of being right are `slope` times the decoder's log-odds, plus `shift`."""
+    """Platt scaling: the log-odds of being right are `slope` times the decoder's log-odds, plus `shift`.
+
+    A long number also gains `per_digit` for each extra digit.
+    """
 
     slope: float = 1.0
     shift: float = 0.0
     threshold: float = 0.9
     """The confidence from which a reading is `ok`."""
+    per_digit: float = 0.0
 
     @classmethod
     def from_notes(cls, notes: dict[str, Any]) -> Self:
@@ -58,20 +69,21 @@ class Calibration:
 
     def refitted(self, verdicts: Sequence[Verdict]) -> Self:
         """Fit by logistic regression, held towards the present values so that a few samples are enough."""
-        x = np.array([(_log_odds(p), 1.0) for p, _ in verdicts]).reshape(-1, 2)
-        right = np.array([right for _, right in verdicts])
-        present, weights = np.array([self.slope, self.shift]), np.zeros(2)
+        x = np.array([(_log_odds(p), 1.0, _extra_digits(text)) for p, _, text in verdicts]).reshape(-1, 3)
+        right = np.array([verdict.is_right for verdict in verdicts])
+        present, weights = np.array([self.slope, self.shift, self.per_digit]), np.zeros(3)
         for _ in range(30):  # Newton's method
             predicted = 1 / (1 + np.exp(-x @ weights))
             gradient = x.T @ (predicted - right) + INERTIA @ (weights - present)
             weights -= np.linalg.solve((x.T * predicted * (1 - predicted)) @ x + INERTIA, gradient)
-        return replace(self, slope=float(weights[0]), shift=float(weights[1]))
+        slope, shift, per_digit = weights.tolist()
+        return replace(self, slope=slope, shift=shift, per_digit=per_digit)
 
     def made_safe(self, sets: Sequence[Sequence[Verdict]], least: float = LEAST_THRESHOLD) -> Self:
         """Take the lowest threshold at which few enough `ok` readings are wrong in each of the sets."""
-        judged = [[(self.confidence(p), right) for p, right in verdicts] for verdicts in sets]
+        judged = [[(self.confidence(p, text), right) for p, right, text in verdicts] for verdicts in sets]
 
-        def is_safe(threshold: float, verdicts: list[Verdict]) -> bool:
+        def is_safe(threshold: float, verdicts: list[tuple[float, bool]]) -> bool:
             # Mistakes are too few to count steadily, so those seen are averaged with those expected.
             risks = [(2 - c - right) / 2 for c, right in verdicts if c >= threshold]
             return sum(risks) <= TOLERATED_ERROR * len(risks)
@@ -79,9 +91,10 @@ class Calibration:
         safe = (t for t in np.arange(least, 1, 0.005) if all(is_safe(t, verdicts) for verdicts in judged))
         return replace(self, threshold=round(float(next(safe, 1)), 3))
 
-    def confidence(self, probability: float) -> float:
-        """The share of readings with this probability that are right."""
-        return 1 / (1 + math.exp(-self.slope * _log_odds(probability) - self.shift))
+    def confidence(self, probability: float, text: str = "") -> float:
+        """The share of such readings that are right."""
+        shift = self.shift + self.per_digit * _extra_digits(text)
+        return 1 / (1 + math.exp(-self.slope * _log_odds(probability) - shift))
 
     def judge(
         self, candidates: Sequence[Candidate], pattern: str | None = None, min_confidence: float | None = None
@@ -94,25 +107,24 @@ class Calibration:
             blank = sum(candidate.probability for candidate in candidates if not candidate.text)
             status: Status = "other" if candidates[0].text else "empty"
             probability = 1 - blank - as_number if candidates[0].text else blank
-            return Reading(
-                "", status, self.confidence(probability), self._rivals(probability, numbers, pattern)
-            )
+            rivals = self._rivals(Candidate("", probability), numbers, pattern)
+            return Reading("", status, self.confidence(probability), rivals)
 
         best = max(numbers, key=lambda c: c.probability * (LETTERED_ODDS if LETTER in c.text else 1))
-        rivals = self._rivals(best.probability, [c for c in numbers if c is not best], pattern)
+        rivals = self._rivals(best, [c for c in numbers if c is not best], pattern)
         if LETTER in best.text or (pattern is not None and not fits(pattern, best.text)):
             # However well it was read, it is not the number that was asked for.
             shown = without(best, LETTER)
             return Reading(shown.text, "unsure", 0.0, rivals, shown.places)
-        confidence = self.confidence(best.probability)
+        confidence = self.confidence(best.probability, best.text)
         sure = confidence >= (self.threshold if min_confidence is None else min_confidence)
         return Reading(best.text, "ok" if sure else "unsure", confidence, rivals, best.places)
 
     def _rivals(
-        self, chosen: float, others: Sequence[Candidate], pattern: str | None
+        self, chosen: Candidate, others: Sequence[Candidate], pattern: str | None
     ) -> tuple[tuple[str, float], ...]:
-        """The runners-up, which share out what the confidence in the `chosen` probability leaves."""
-        scale = (1 - self.confidence(chosen)) / (1 - chosen + CERTAINTY)
+        """The runners-up, which share out what the confidence in the `chosen` reading leaves."""
+        scale = (1 - self.confidence(chosen.probability, chosen.text)) / (1 - chosen.probability + CERTAINTY)
         kept = [c for c in others if LETTER not in c.text]
         if pattern is not None:
             kept.sort(key=lambda c: not fits(pattern, c.text))
@@ -122,6 +134,10 @@ class Calibration:
 
 def _log_odds(probability: float) -> float:
     return math.log((max(probability, 0) + CERTAINTY) / (1 - probability + CERTAINTY))
+
+
+def _extra_digits(text: str) -> int:
+    return min(max(sum(map(str.isdigit, text)) - USUAL_DIGITS, 0), MOST_EXTRA_DIGITS)
 
 
 def _is_number(text: str) -> bool:

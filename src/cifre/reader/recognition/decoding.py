@@ -25,6 +25,7 @@ MISFIT_ODDS = 0.05
 """How much a text that breaks the user's pattern counts against one that fits. Above 0, so that ink which
 plainly says something else is never read as a confident match."""
 SHAPE_ODDS = (
+    (re.compile(r"[1-9]\d{0,2}[.,]\d\d0\d|\d{4,}[.,]\d\d0"), 0.3),  # round thousands with a digit too many
     (re.compile(r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([., ]\d{3})+|)([.,]\d+)?|\d+/\d+"), 1.0),  # amounts
     (re.compile(r"\d\d?([-/.])\d\d?\1(\d\d)?\d\d|\d{4}-\d\d-\d\d|\d\d?(:\d\d){1,2}"), 1.0),  # dates and times
     (re.compile(r"\+?[\d ]+|\d+[-+:.,]\d+"), 0.5),  # codes and ranges

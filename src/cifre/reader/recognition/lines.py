@@ -11,7 +11,7 @@ from cifre.reader.recognition.recogniser import Grey, Reading
 from cifre.reader.recognition.sharing import shared_out
 from cifre.reader.recognition.strips import HEIGHT, Ink, Strip, find_ink
 
-SETTLED = 0.93
+SETTLED = 0.9
 """A first reading less likely than this gets further looks."""
 FURTHER_LOOKS = ((1.0, 1.3), (0.85, 1.0))
 """Zoom and stretch of each: wider for cramped digits, smaller for long tails."""
