@@ -1,6 +1,7 @@
 """Networks learn what they should, from data in the shapes that users bring."""
 
 import copy
+import gc
 import pickle
 import tracemalloc
 
@@ -157,3 +158,17 @@ def test_pictures_of_many_widths_do_not_pile_up_memory():
 )
 def test_schedules(schedule, factors):
     np.testing.assert_allclose(schedule(np.array([0, 0.25, 0.5, 0.75]) + 1e-9), factors, atol=1e-6)
+
+
+def test_a_finished_fit_frees_its_memory_at_once():
+    x, y = np.ones((64, 28, 28), np.uint8), np.arange(64) % 2
+    nn.Network(nn.Dense(2)).fit(x, y, epochs=1)  # loads the kernels
+    gc.disable()
+    tracemalloc.start()
+    try:
+        nn.Network(nn.Conv(32, 3), nn.BatchNorm(), nn.MaxPool(13), nn.Dense(2)).fit(x, y, epochs=1)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert kept < peak / 10

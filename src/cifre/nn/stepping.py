@@ -1,6 +1,7 @@
 """Training steps on the engine: one program fetches a batch, runs forward and back, and moves the weights."""
 
 import functools
+import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -72,7 +73,8 @@ class EngineStepper:
         self.slots: dict[Weights, dict[str, Array]] = {
             p: {slot: zeros(p.data.size) for slot in method.slots} for p in self.parameters.values()
         }
-        self._plan = functools.lru_cache(PLANS_KEPT)(functools.partial(Plan, self))
+        # No cycle may hold a plan, or its memory would stay until Python next looks for garbage.
+        self._plan = functools.lru_cache(PLANS_KEPT)(functools.partial(Plan, weakref.proxy(self)))
 
     def prepare(self, x: Array, batch: int) -> "Plan":
         sparse = np.count_nonzero(x[:8]) < SPARSE_SHARE * x[:8].size
@@ -139,6 +141,7 @@ class Plan:
         pause()
         self._finish(gradients, method.average, consume=not stepper.inspect)
         self.routines = program.link()
+        gradients.update = None  # it refers back to this plan
 
     def pace(self, rates: Array, clock: int) -> None:
         self.gain.feed(np.negative(rates, dtype=np.float32))
