@@ -102,7 +102,7 @@ def test_the_keyboard_alone_checks_reshapes_undoes_and_samples(tab, serving, wor
         expect(tab.locator("#resting-title")).to_have_text("No doubts left")
         assert texts(workspace) == ["1\t2\n\t4", "50 ? 6"]
 
-        expect(tab.locator("#resting-title")).to_be_focused()  # its text changes before it is shown
+        expect(tab.locator("#resting-title")).to_be_focused()
         press(tab, "Tab", "Enter")
         expect(tab.locator("#answer")).to_be_focused()
         press(tab, "9", "Enter")

@@ -28,7 +28,9 @@ function showRest() {
   const { status, queue, cell } = state;
   const left = QUEUES[queue].left(status);
   $("resting").hidden = Boolean(cell);
+  const losesFocus = !left && document.activeElement === $("resume");
   $("resume").hidden = !left;
+  if (losesFocus) $("resting-title").focus();
   const { size } = $("sampling").elements;
   size.defaultValue = Math.min(SAMPLE, status.sure);
   $("sampling").hidden = !status.sure || left > 0;
