@@ -13,6 +13,8 @@ from training.measure import read_set
 
 SETS = ("adapt/clinic", "adapt/cheques", "train/registers")
 """Their held-back crops are used. The weather labels are no use here: they do not show the marks."""
+TOLERATED_ERROR = 0.0175
+"""Nearer to 2% than adapting dares go: here there are thousands of crops, and the hardest set decides."""
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,9 @@ def calibrate(network: nn.Network, data: Path) -> None:
     network.notes.pop("calibration", None)
     recogniser = LineRecogniser(network)
     sets = [_verdicts(recogniser, data / name) for name in SETS]
-    calibration = Calibration().refitted(list(itertools.chain(*sets))).made_safe(sets)
+    calibration = (
+        Calibration().refitted(list(itertools.chain(*sets))).made_safe(sets, tolerated=TOLERATED_ERROR)
+    )
     network.notes["calibration"] = dataclasses.asdict(calibration)
     log.info("%s", calibration)
 

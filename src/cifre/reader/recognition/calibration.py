@@ -79,14 +79,19 @@ class Calibration:
         slope, shift, per_digit = weights.tolist()
         return replace(self, slope=slope, shift=shift, per_digit=per_digit)
 
-    def made_safe(self, sets: Sequence[Sequence[Verdict]], least: float = LEAST_THRESHOLD) -> Self:
+    def made_safe(
+        self,
+        sets: Sequence[Sequence[Verdict]],
+        least: float = LEAST_THRESHOLD,
+        tolerated: float = TOLERATED_ERROR,
+    ) -> Self:
         """Take the lowest threshold at which few enough `ok` readings are wrong in each of the sets."""
         judged = [[(self.confidence(p, text), right) for p, right, text in verdicts] for verdicts in sets]
 
         def is_safe(threshold: float, verdicts: list[tuple[float, bool]]) -> bool:
             # Mistakes are too few to count steadily, so those seen are averaged with those expected.
             risks = [(2 - c - right) / 2 for c, right in verdicts if c >= threshold]
-            return sum(risks) <= TOLERATED_ERROR * len(risks)
+            return sum(risks) <= tolerated * len(risks)
 
         safe = (t for t in np.arange(least, 1, 0.005) if all(is_safe(t, verdicts) for verdicts in judged))
         return replace(self, threshold=round(float(next(safe, 1)), 3))
