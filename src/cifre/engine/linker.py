@@ -9,7 +9,7 @@ import numpy as np
 from cifre.engine.arguments import Counted, Repeated, Stream, View, Word
 from cifre.engine.host import LANES
 from cifre.engine.kernels.matrices import COUNTED
-from cifre.engine.memory import Array, Tensor, check_size, zeros
+from cifre.engine.memory import MOAT, Array, Tensor, check_size, zeros
 from cifre.engine.stages import CACHED_FLOATS, WORTH_SHARING, Call, Stage
 
 Block = tuple[int, int, int]
@@ -36,7 +36,7 @@ def _link_blocks(stage: Stage, batch: int, threads: int, owned: list[Any]) -> li
     threads = min(threads, batch) if stage.cycles > WORTH_SHARING else 1
     block = _block_size(stage, floats, -(-batch // threads))
     # A tensor that lives within one stage needs room for only a block of samples on each thread.
-    scratch = {t: zeros(threads, block * t.stride) for t in tensors if not hasattr(t, "data")}
+    scratch = {t: zeros(threads, block * t.stride + MOAT) for t in tensors if not hasattr(t, "data")}
     speller = _Speller(block, scratch, owned)
     preamble, calls, ending = map(speller.forms, (stage.preamble, stage.calls, stage.ending))
     shares: list[Array | None] = []

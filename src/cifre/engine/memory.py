@@ -18,6 +18,8 @@ Table = NDArray[np.int32]
 LINE = 64
 """Bytes in a cache line."""
 PAGE = 4096
+MOAT = 1040
+"""Numbers left between two threads' parts of an array, lest each one's prefetcher take the other's lines."""
 HEAVY = 4000
 """Vectors of weights beyond which even a narrow dense layer is worth dividing."""
 MOST_ELEMENTS = 2**29

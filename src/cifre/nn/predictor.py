@@ -23,7 +23,7 @@ from cifre.nn.tasks import Targets
 T = TypeVar("T", "Plan", "Single")
 Key = tuple[Any, ...]
 
-LARGEST_BLOCK = 128
+LARGEST_BLOCK = 384
 """Samples for one thread in one step. More would gain nothing."""
 PLANS_KEPT, FLOATS_KEPT = 64, 2**25
 """For each calling thread: pictures of many widths each need their own."""

@@ -7,7 +7,7 @@ from cifre.engine.gradients import Gradients, view
 from cifre.engine.host import LANES
 from cifre.engine.kernels import matrices
 from cifre.engine.linear import products
-from cifre.engine.memory import Table, Tensor, Weights, grid, padded, zeros
+from cifre.engine.memory import MOAT, Table, Tensor, Weights, grid, padded, zeros
 from cifre.engine.program import Program
 from cifre.engine.stages import Call
 from cifre.engine.windows import Gradient, Window, pad
@@ -52,7 +52,7 @@ class Linear:
             return [], self.patches, view(w)
         taps, used, rows = self.patches.columns, zeros(x.stride), np.zeros(x.stride, np.int32)
         used[taps], rows[taps] = 1, w.rows
-        lists = zeros(2, self.program.threads, padded(w.height + 2), dtype=np.int32)
+        lists = zeros(2, self.program.threads, padded(w.height + 2) + MOAT, dtype=np.int32)
         columns, live_rows = (private(table[:, 1:]) for table in lists)
         listing = Call(matrices.list_live, (per_sample(1), x.stride, x, used, rows, columns, live_rows))
         return (
