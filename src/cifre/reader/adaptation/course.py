@@ -25,8 +25,8 @@ FEWEST_EXAMPLES = 20
 HELD_BACK, MOST_HELD_BACK = 0.2, 400
 ENOUGH_TO_RELAX = 150
 """Held-back numbers needed before the threshold for `ok` may be lowered."""
-WARINESS = 0.6
-"""With fewer, `ok` allows only this share of the usual doubt, as training makes a network too sure."""
+WARY_THRESHOLD = 0.985
+"""The least threshold with fewer, as training makes a network too sure."""
 CHECK_AFTER_SHOWINGS = 4
 """By then the network knows the handwriting, but has not yet learnt wrong labels by heart."""
 SUSPICIOUS = 0.9
@@ -131,7 +131,7 @@ def _recalibrated(recogniser: LineRecogniser, held_back: list[Example]) -> LineR
         for example, reading in zip(held_back, _read(recogniser, held_back), strict=True)
         if reading.text and reading.confidence
     ]
-    wary = 1 - (1 - usual.threshold) * WARINESS
+    wary = max(usual.threshold, WARY_THRESHOLD)
     least = {} if len(verdicts) >= ENOUGH_TO_RELAX else {"least": wary}
     # A network that has learned this hand no longer undersells its long numbers.
     calibration = dataclasses.replace(usual, per_digit=0).refitted(verdicts).made_safe([verdicts], **least)
