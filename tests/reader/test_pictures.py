@@ -110,7 +110,7 @@ def test_a_large_photo_is_shrunk_but_its_boxes_are_not():
     large = SAMPLE.resize((SAMPLE.width * 6, SAMPLE.height * 6))
     [plain], [page] = cifre.read(SAMPLE), cifre.read(encoded(large, "JPEG"))
     assert page.size == large.size
-    assert page.picture.width * page.picture.height < 1.01 * WORKING_PIXELS < large.width * large.height
+    assert page.picture.width * page.picture.height < 2 * WORKING_PIXELS < large.width * large.height
     np.testing.assert_allclose(
         [f.box for f in page.fields], [np.multiply(f.box, 6) for f in plain.fields], atol=18
     )
@@ -143,3 +143,9 @@ def png_claiming(width, height):
 def test_bad_input_names_its_cause(source, cause):
     with pytest.raises(cifre.PictureError, match=cause):
         list(load(source))
+
+
+@pytest.mark.parametrize(("size", "kept"), [((4000, 3000), 3.0), ((5000, 4000), 5.0), ((8000, 6000), 6.4)])
+def test_a_larger_picture_keeps_more_megapixels(size, kept):
+    [picture] = load(encoded(Image.new("L", size), "JPEG"))
+    assert picture.image.width * picture.image.height / 1e6 == pytest.approx(kept, abs=0.01)

@@ -184,7 +184,9 @@ def _check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
 
 
 def _shrinkage(width: int, height: int) -> float:
-    return min(1.0, math.sqrt(WORKING_PIXELS / (width * height)))
+    """A picture larger than a phone's may be so for its small writing, and keeps up to twice the pixels."""
+    kept = min(max(width * height / 4, WORKING_PIXELS), 2 * WORKING_PIXELS)
+    return min(1.0, math.sqrt(kept / (width * height)))
 
 
 def _prepare(image: Image.Image, may_draft: bool = False) -> Rendering:
@@ -198,7 +200,7 @@ def _prepare(image: Image.Image, may_draft: bool = False) -> Rendering:
     page = _opaque(upright(image))
     if (page.width > page.height) != (full[0] > full[1]):
         full = full[::-1]
-    if (scale := _shrinkage(*page.size)) < 1:
+    if (scale := scale * max(full) / max(page.size)) < 1:
         page = Image.fromarray(shrink(np.asarray(page), scale))
     if stretch != 1:
         page = page.resize((round(page.width / min(stretch, 1)), round(page.height * max(stretch, 1))))
