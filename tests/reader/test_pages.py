@@ -92,6 +92,24 @@ def test_a_speck_is_no_point():
     assert cifre.read(scan(writer))[0].to_text(marks=False) == clean == "2053"
 
 
+def test_level_underlines_are_no_rules_of_a_table():
+    writer = pen((400, 900))
+    for middle in (100, 190, 280):
+        for left in (100, 350, 600):
+            end = writer.write("2368", left, middle)
+            cv2.line(writer.ink, (left - 10, middle + 28), (round(end), middle + 28), 1, 3)
+    page = lay_out(scan(writer))
+    assert (list(map(len, page.lines)), page.tables) == ([3, 3, 3], ())
+
+
+def test_a_small_bold_digit_is_kept_and_a_blot_is_not():
+    writer = pen()
+    writer.write("2068", 100, 100)
+    cv2.circle(writer.ink, (500, 100), 8, 1, -1)
+    cv2.polylines(writer.ink, [np.array([(700, 93), (710, 93), (704, 106)])], False, 1, 6)
+    assert [round(field.box.middle[0], -2) for field in lay_out(scan(writer)).fields] == [200, 700]
+
+
 def test_faint_and_cut_off_numbers_are_kept_but_unsure():
     writer = pen()
     writer.write("47", 400, 100)

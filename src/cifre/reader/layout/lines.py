@@ -18,6 +18,7 @@ WHOLE_DIGIT = 1.45  # strokes above one another are one digit if together they a
 BREAK = 0.15  # and if the blank between them is no taller than this
 DASH = 2.0  # of its own height: a wider small mark is a dash, which may stand further off as a minus sign
 SPECK = 0.55  # of the pen's width: a smaller dot was not made with that pen
+SOLID = 0.62  # of its box: a spot of ink fills more
 SMALLEST_WRITING = 0.2  # of the page's digit height: smaller marks on their own are dirt
 SHARED_ROWS = 0.45  # of the lower of two marks: what they have in common if they stand in one line
 SIZE_STEP = 2.2  # neighbours that differ more in height belong to different numbers
@@ -183,11 +184,16 @@ def _glyphs(marks: Sequence[Mark], digit_height: float) -> list[_Glyph]:
         elif is_flat and (mark.is_sliver or mark.box.height < SMALLEST_WRITING * digit_height):
             continue  # an underline, or a scrap of a rule
         elif mark.box.size >= max(
-            (SMALL if mark.is_blot else SMALLEST_WRITING) * digit_height, SHORTEST_DIGIT
+            (SMALL if _is_spot(mark) else SMALLEST_WRITING) * digit_height, SHORTEST_DIGIT
         ):
             bodies[:, len(glyphs)] = mark.box
             glyphs.append(_Glyph(mark.box, [mark]))
     return glyphs
+
+
+def _is_spot(mark: Mark) -> bool:
+    """A small digit in a bold pen is as stout as a blot, but leaves more of its box bare."""
+    return mark.is_blot and mark.area > SOLID * mark.box.width * mark.box.height
 
 
 def _chain(glyphs: Sequence[_Glyph]) -> list[list[_Glyph]]:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from cifre.errors import PictureError
 from cifre.reader.ink.marks import Mark
+from cifre.reader.ink.rules import Rule, sampled
 from cifre.reader.ink.writing import Writing
 from cifre.reader.layout import cells
 from cifre.reader.layout.blocks import find_tables
@@ -19,6 +21,7 @@ MAX_FIELDS = 10_000
 MARGINS = 2  # upright lines that a notebook may have
 FEWEST_BANDS = 3  # rows and columns: fewer, without a grid, are a list
 MANY_CELLS = 20  # so many numbers do not stand in columns by chance
+DRAWN = 0.6  # of the gutters: what a table's rule covers, even a broken one
 RUNS_ON = 2.0  # digit heights: rules that reach further past a table are the paper's
 
 
@@ -114,7 +117,16 @@ def _is_meant(found: Tabulation, writing: Writing) -> bool:
     rules = sum(
         max(abs(rule.start - box.left), abs(rule.end - box.right)) < slack
         and box.top - slack < rule.across.mean() < box.bottom + slack
+        and _crosses_gutters(rule, found, writing)
         for rule in writing.ruling.level
     )
     is_skipped = (~filled[:, :-1] & filled[:, 1:]).any()
     return bool(filled.sum() >= MANY_CELLS or ((is_skipped or rules > 1) and filled.sum(axis=0).min() > 1))
+
+
+def _crosses_gutters(rule: Rule, found: Tabulation, writing: Writing) -> bool:
+    """Underlines that are level with one another are traced as one rule, but stop between the numbers."""
+    x = np.concatenate([np.arange(end, start) for (_, end), (start, _) in pairwise(found.columns)])
+    reach = int(rule.thickness) + 1
+    crest = sampled(writing.with_rules, rule.at(x) + np.arange(-reach, reach + 1)[:, None], x).max(axis=0)
+    return bool(np.mean(crest > rule.darkness / 2) > DRAWN)
