@@ -6,9 +6,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from workspaces import add, texts
 
+import cifre
+from cifre.reader import specimens
 from cifre.reader.workspace import edits
 
 CHROMIUM = shutil.which("chromium")
@@ -164,3 +167,15 @@ def test_a_drawn_digit_is_read_on_a_phone_s_screen_behind_a_token(tab, serving):
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
         tab.get_by_role("button", name="Clear").click()
         expect(tab.locator("#pad-text")).to_be_empty()
+
+
+@pytest.mark.parametrize("degrees", [12, 102])
+def test_the_boxes_of_a_tilted_page_lean_with_it(tab, serving, workspace, degrees):
+    reader, flat = cifre.Reader(), specimens.table(3, shape=(4, 3)).image
+    picture = flat.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=flat.getpixel((0, 0)))
+    workspace.add(reader.read(picture)[0], reader)
+    with serving() as address:
+        tab.goto(address)
+        expect(boxes := tab.locator("#boxes rect")).to_have_count(12)
+        tilts = boxes.evaluate_all("boxes => boxes.map((box) => parseFloat(getComputedStyle(box).rotate))")
+    assert [tilt % 360 for tilt in tilts] == pytest.approx([348] * 12, abs=2)

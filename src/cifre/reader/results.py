@@ -45,7 +45,7 @@ class Field:
     suggestion: str = ""
     """Another reading, which would lift that doubt."""
     corners: Sequence[Sequence[int]] = dataclasses.field(default=(), repr=False, compare=False)
-    """On a tilted page, what `box` bounds: x and y, clockwise from the writing's top left. Not in JSON."""
+    """On a tilted page, what `box` bounds: x and y, clockwise from the writing's top left."""
 
     @property
     def is_doubtful(self) -> bool:
@@ -78,7 +78,7 @@ class Field:
         return replace(self, text=text, status=status, confidence=1.0, value=value, reason="", suggestion="")
 
     def to_dict(self) -> dict[str, Any]:
-        notes = {"name": self.name, "reason": self.reason, "suggestion": self.suggestion}
+        notes = {key: getattr(self, key) for key in ("name", "reason", "suggestion", "corners")}
         is_whole = self.value is not None and self.value == self.value.to_integral()
         return {
             "text": self.text,
@@ -102,6 +102,7 @@ class Field:
             values.get("crop"),
             None if values.get("value") is None else Decimal(str(values["value"])),
             *(values.get(key, "") for key in ("name", "reason", "suggestion")),
+            corners=values.get("corners", ()),
         )
 
 

@@ -38,7 +38,8 @@ class Spot:
         box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
         alternatives = tuple((text, round(float(chance), 4)) for text, chance in reading.alternatives)
         confidence, crop = round(float(reading.confidence), 4), self.patch.crop
-        field = Field(reading.text, status, confidence, box, alternatives, crop, corners=corners.tolist())
+        tilted = () if np.array_equal(corners, box.corners) else corners.tolist()
+        field = Field(reading.text, status, confidence, box, alternatives, crop, corners=tilted)
         if field.text and self.characters not in (None, len(field.text.replace(" ", ""))):
             field = field.doubted(f"{self.characters} of its boxes are filled")
         return field.doubted(self.doubt) if self.doubt else field

@@ -1,4 +1,4 @@
-// The selected cell, enlarged from the photo itself with a little of its surroundings.
+// The selected cell, enlarged and set level from the photo itself, with a little of its surroundings.
 
 import { $, sharpPen } from "./dom.js";
 import { on, state } from "./state.js";
@@ -44,8 +44,12 @@ function draw() {
   const top = (view.height - height * scale) / 2;
 
   pen.imageSmoothingQuality = "high";
-  const corner = [area.x * picture.width - left / scale, area.y * picture.height - top / scale];
-  pen.drawImage(picture, ...corner, view.width / scale, view.height / scale, 0, 0, view.width, view.height);
+  pen.save();
+  pen.translate(view.width / 2, view.height / 2);
+  pen.rotate(-area.tilt);
+  pen.scale(scale, scale);
+  pen.drawImage(picture, -area.x * picture.width - width / 2, -area.y * picture.height - height / 2);
+  pen.restore();
   canvas.style.filter = `brightness(${gainFor(picture, area)})`;
 
   const frame = new Path2D();

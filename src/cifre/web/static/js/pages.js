@@ -25,7 +25,7 @@ class Page {
     for (const { table, rows } of this.blocks) {
       rows.forEach((row, y) => row.forEach((cell, x) => this.places.set(cell, { table, row, y, x })));
     }
-    for (const cell of cells) cell.area = cell.model && uprightArea(cell.box, size, turns);
+    for (const cell of cells) cell.area = cell.model && uprightArea(cell, size, turns);
   }
 
   /** The cell above or below, or the one before or after in reading order. */
@@ -48,18 +48,22 @@ class Page {
   }
 }
 
-/** A box in shares of the picture's width and height, after the picture's quarter turns anticlockwise. */
-function uprightArea([left, top, right, bottom], [width, height], turns) {
-  let area = {
-    x: left / width,
-    y: top / height,
-    width: (right - left) / width,
-    height: (bottom - top) / height,
-  };
-  for (let turn = 0; turn < turns; turn++) {
-    area = { x: area.y, y: 1 - area.x - area.width, width: area.height, height: area.width };
+/**
+ * A cell's rectangle in shares of the picture's width and height, after the picture's quarter turns
+ * anticlockwise. It is tilted clockwise about its middle by `tilt` radians.
+ */
+function uprightArea({ box: [left, top, right, bottom], corners }, size, turns) {
+  const [across, down] = turns % 2 ? size.toReversed() : size;
+  let [x, y] = [(left + right) / 2 / size[0], (top + bottom) / 2 / size[1]];
+  let [width, height, tilt] = [right - left, bottom - top, 0];
+  for (let turn = 0; turn < turns; turn++) [x, y, width, height] = [y, 1 - x, height, width];
+  if (corners) {
+    const side = (from, to) => corners[to].map((end, axis) => end - corners[from][axis]);
+    [width, height] = [Math.hypot(...side(0, 1)), Math.hypot(...side(0, 3))];
+    tilt = Math.atan2(...side(0, 1).reverse()) - (turns * Math.PI) / 2;
   }
-  return area;
+  [width, height] = [width / across, height / down];
+  return { x: x - width / 2, y: y - height / 2, width, height, tilt };
 }
 
 async function uprightPicture(id, turns = 0) {

@@ -28,7 +28,9 @@ function showPage(page) {
 
 function boxFor(cell) {
   const box = document.createElementNS(layer.namespaceURI, "rect");
-  for (const [name, share] of Object.entries(cell.area)) box.setAttribute(name, `${100 * share}%`);
+  const { tilt, ...sides } = cell.area;
+  for (const [name, share] of Object.entries(sides)) box.setAttribute(name, `${100 * share}%`);
+  box.style.rotate = `${tilt}rad`;
   box.setAttribute("class", kindOf(cell));
   box.dataset.cell = cell.id;
   boxes.set(cell.id, box);
@@ -74,7 +76,8 @@ function zoomBy(factor, point) {
 function showCell(cell) {
   marker.hidden = !cell?.area;
   if (marker.hidden) return;
-  const { x: left, y: top, width, height } = cell.area;
+  const { x: left, y: top, width, height, tilt } = cell.area;
+  marker.style.rotate = `${tilt}rad`;
   for (const [side, share] of Object.entries({ left, top, width, height }))
     marker.style[side] = `${100 * share}%`;
   reveal(marker, scroller);
