@@ -130,6 +130,7 @@ def png_claiming(width, height):
         (b"", "not a JPEG"),
         (b"%!PS-Adobe-3.0 EPSF-3.0", "not a JPEG"),
         (b"%PDF-1.7 and nothing more", "cannot be decoded"),
+        (encoded(SAMPLE, "PDF").replace(b"\xff\xc0", bytes(2)), "picture on this page is damaged"),
         (encoded(SAMPLE, "JPEG")[:2000], "truncated"),
         (png_claiming(9000, 9000), "limit"),
         (png_claiming(60_000, 60_000), "limit"),
@@ -149,3 +150,8 @@ def test_bad_input_names_its_cause(source, cause):
 def test_a_larger_picture_keeps_more_megapixels(size, kept):
     [picture] = load(encoded(Image.new("L", size), "JPEG"))
     assert picture.image.width * picture.image.height / 1e6 == pytest.approx(kept, abs=0.01)
+
+
+def test_a_blank_scan_in_a_pdf_is_no_damage():
+    [picture] = load(encoded(Image.new("L", (60, 40), 255), "PDF"))
+    assert picture.grey.min() == 255

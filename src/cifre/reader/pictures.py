@@ -106,6 +106,8 @@ def _cause(error: Exception) -> str:
         return f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     if isinstance(error, PictureError):
         return str(error)
+    if "Failed to get bitmap" in str(error):
+        return "the picture on this page is damaged"
     if "Incorrect password" in str(error):
         return "locked with a password: save a copy without one"
     return getattr(error, "strerror", None) or f"cannot be decoded ({str(error).strip()})"
@@ -139,7 +141,11 @@ def _pdf(file: IO[bytes]) -> Iterator[Document]:
             width, height = (math.ceil(side * PDF_DPI / 72) for side in page.get_size())
             _check_size(width, height, max_pixels=MAX_SIDE**2)  # it is never drawn at that size
             with closing(page.render(scale=PDF_DPI / 72 * _shrinkage(width, height))) as bitmap:
-                return bitmap.to_pil().convert("RGB"), (width, height)
+                image = bitmap.to_pil().convert("RGB")
+            if image.getcolors(1):  # pdfium leaves a damaged scan blank, and says so only when asked for it
+                for scan in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
+                    scan.get_bitmap().close()
+            return image, (width, height)
 
     with _pdfium_lock:
         document = pypdfium2.PdfDocument(file)

@@ -102,6 +102,13 @@ def test_no_formula_hides_behind_another_locales_separator():
     assert file.getvalue() == b"a;'=1+1,' @x,-2.5\r\n"
 
 
+@pytest.mark.parametrize(("widest", "columns"), [(0, 8), (10, 10)])
+def test_traced_rows_have_a_heading_for_each_column(widest, columns):
+    WRITERS["csv"]([PAGE], file := io.BytesIO(), Style(widest=widest))
+    headings = file.getvalue().decode("utf-8-sig").splitlines()[0].split(",")
+    assert headings == ["file", "page", "table", "row", *map(str, range(1, columns + 1))]
+
+
 def test_a_page_with_no_numbers_keeps_its_row():
     WRITERS["csv"]([Page("blank.jpg", 2, (9, 9))], file := io.BytesIO(), Style())
     assert file.getvalue().split()[1] == b"blank.jpg,2"
