@@ -49,7 +49,7 @@ class Studio:
         scale = random.uniform(26, 36)
         left, top, right, bottom = writing.bounds() if writing else (0, 0, random.uniform(1.2, 4), 1)
         top, bottom = min(top, 0.2), max(bottom, 0.8)
-        in_cell = random.random() < (0.45 if right - left < 4 else 0.12)
+        in_cell = random.random() < (0.45 if right - left < 4 else 0.08)
         before, above, after, below = self._margins(in_cell)
         x, y = (before - left) * scale, (above - top) * scale
         shape = round(y + (bottom + below) * scale), max(round(x + (right + after) * scale), 8)

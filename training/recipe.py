@@ -3,6 +3,7 @@
 import copy
 import logging
 from pathlib import Path
+from random import Random
 from statistics import fmean
 
 import numpy as np
@@ -15,12 +16,14 @@ from cifre.reader.recognition.decoding import ALPHABET
 from cifre.reader.recognition.strips import HEIGHT
 from training.muon import Muon
 from training.revision import to_revise
-from training.samples import Sampler, Sources
+from training.samples import Sources
+from training.supply import supply
 
 ROUNDS = 200
 SAMPLES_A_ROUND = 12_000
 BATCH_ROWS = 20
 PEAK_RATE = 1.4e-3
+DROPPED = 0.1
 WARM_UP_STEPS = 100
 COOLING = 0.85
 """The last share of the run, in which the rate falls in a straight line to zero."""
@@ -34,13 +37,17 @@ def line_network() -> nn.Network:
         *_block(16, pool=(2, 2)),
         *_block(48, pool=(2, 2)),
         *_block(64),
+        nn.Residual(*_block(64)),
         *_block(96, pool=(2, 1)),
+        nn.Residual(*_block(96)),
         *_block(128, pool=(2, 1)),
+        nn.Dropout(DROPPED),
         *_block(160, (2, 3)),
         nn.Residual(*_block(160, (1, 3))),
         nn.Residual(*_block(160, (1, 5))),
         nn.Residual(*_block(160, (1, 3))),
         nn.Residual(*_block(160, (1, 5))),
+        nn.Dropout(DROPPED),
         nn.Conv(len(ALPHABET) + 1, 1),
         loss=nn.CTC(ALPHABET),
     ).build((HEIGHT, ROW_WIDTH))
@@ -60,10 +67,10 @@ def train(
         optimizer.state = state
 
     revision: list[Lesson] = []
-    for number in range(done, rounds):
-        sampler = Sampler(sources, seed=network.seed + number)
-        random = sampler.random
-        lessons = sampler.lessons(SAMPLES_A_ROUND) + [lesson.warped(random) for lesson in revision]
+    seeds = range(network.seed + done, network.seed + rounds)
+    for number, lessons in enumerate(supply(sources, seeds, SAMPLES_A_ROUND), done):
+        random = Random(f"order {network.seed + number}")
+        lessons += [lesson.warped(random) for lesson in revision]
         rows = list(rows_of(random.sample(lessons, len(lessons)), random))
         random.shuffle(rows)
         losses, revision = [], []
@@ -84,7 +91,7 @@ def train(
         averaged.save(model)
         state = network.get_weights() | optimizer.state | {"rounds": np.array([number + 1])}
         write_atomically(checkpoint, safetensors.numpy.save(state))
-        hard = sum(lesson.showings == 1 for lesson in revision) / SAMPLES_A_ROUND
+        hard = len(revision) / SAMPLES_A_ROUND
         log.info("Round %d of %d: loss %.3f, %.1f%% hard", number + 1, rounds, fmean(losses), 100 * hard)
     return model
 

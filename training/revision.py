@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +10,15 @@ from numpy.typing import NDArray
 from cifre.reader.adaptation.lessons import COLUMNS_A_STEP, GAP, Lesson, Row
 from cifre.reader.recognition.decoding import ALPHABET, meaning
 
-MOST_SHOWINGS = 3
 CLOSE_RIVAL = 0.1
 """A second digit this likely at one step makes a right reading a lucky one."""
-HOPELESS = 0.4
-"""A reading less like its label than this, twice running, means a strip that cannot be read."""
 
 
 def to_revise(rows: list[Row], outputs: NDArray) -> Iterator[Lesson]:
-    """The lessons that `outputs`, `(rows, steps, 1 + symbols)`, read wrongly or only just rightly."""
+    """The lessons that `outputs`, `(rows, steps, 1 + symbols)`, read wrongly or only just rightly.
+
+    None comes a third time: what is misread twice is often illegible, and would teach guessing.
+    """
     rivals = np.partition(outputs[..., 1:11], -2)[..., -2]
     for row, path, rival in zip(rows, outputs.argmax(axis=2).tolist(), rivals.tolist(), strict=True):
         for x, lesson in row:
@@ -28,10 +27,8 @@ def to_revise(rows: list[Row], outputs: NDArray) -> Iterator[Lesson]:
             )
             text = "".join(ALPHABET[symbol - 1] for symbol, _ in itertools.groupby(path[steps]) if symbol)
             right = _gist(text) in map(_gist, lesson.spellings)
-            if lesson.showings + 1 == MOST_SHOWINGS or (right and max(rival[steps]) < CLOSE_RIVAL):
-                continue
-            if not lesson.showings or SequenceMatcher(None, text, lesson.spellings[0]).ratio() > HOPELESS:
-                yield replace(lesson, showings=lesson.showings + 1)
+            if not lesson.is_repeat and not (right and max(rival[steps]) < CLOSE_RIVAL):
+                yield replace(lesson, is_repeat=True)
 
 
 def _gist(text: str) -> str:

@@ -7,6 +7,8 @@ from random import Random
 from cifre.reader.adaptation.lessons import Spellings
 from cifre.reader.recognition.decoding import LETTER
 
+FIRST_DIGITS = "1111111222334455567789"
+"""Roughly Benford's law, with the fives of round numbers."""
 UNITS = ["kg", "g", "cm", "m", "mm", "km", "h", "ml", "%", "€", "$", "A", "B", "C", "F", "K", "R", "a", "x"]
 GRADES = ["A", "B", "C", "D", "E", "F", "A+", "A-", "B+", "B-", "C+", "C-", "AB", "NA", "N/A", "P", "X", "ab"]
 DISTINCT_LETTERS = "ABCEFHKMNPRTVWXadefhkmnprtwx"
@@ -105,7 +107,7 @@ def _digits(random: Random, count: int) -> str:
 
 
 def _whole(random: Random, count: int) -> str:
-    return random.choice("1111222345556789") + _digits(random, count - 1)
+    return random.choice(FIRST_DIGITS) + _digits(random, count - 1)
 
 
 def _decimal(random: Random) -> str:
@@ -153,13 +155,13 @@ _FORMS = [
     (lambda random: _digits(random, 1), 11),
     (lambda random: _digits(random, 2), 9),
     (lambda random: _whole(random, 2), 6),
-    (lambda random: _digits(random, 3), 5),
-    (lambda random: _whole(random, 3), 6),
-    (lambda random: _digits(random, 4), 5),
+    (lambda random: _digits(random, 3), 4),
+    (lambda random: _whole(random, 3), 8),
+    (lambda random: _digits(random, 4), 4),
     (lambda random: _whole(random, 4), 6),
     (lambda random: _digits(random, random.randint(5, 12)), 3),
     (_decimal, 33),
-    (lambda random: str(random.randint(1850, 2039)), 5),
+    (lambda random: str(random.randint(1800, 2039)), 6),
     (_amount, 18),
     (_date, 2),
     (_pair, 5.5),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from training import shapes
 from training.glyphs import BITMAP_ROWS, Glyph, Points, overhangs, varied
 from training.hands import Hand
+from training.haste import hurried
 
 SUBPIXEL_BITS = 4
 """OpenCV draws at fixed-point coordinates."""
@@ -39,6 +40,12 @@ SMEARING = 0.15
 """The share of pens that leave blobs of ink on their strokes, which are no points."""
 RETRACED = 0.02
 """The share of digits that are gone over a second time."""
+HASTY = 0.5
+"""The share of writers whose strokes are hurried."""
+TUCKED_COMMAS = 0.1
+"""The share of writers whose comma runs into the digits beside it."""
+ROOMY_SIGNS = 0.08
+"""The share of writers who leave most of a digit's width round a point or comma."""
 TAILS = 0.13
 """The share of writers whose 7 and 9, as in older hands, hang far below the line, while their 6 rises."""
 
@@ -93,6 +100,9 @@ class Writer:
         self.nesting = 0 if printed else random.choice([0, random.uniform(0.3, 0.9)])
         self.tails = random.choice(["79", "79", "3579", "34579"]) * (not printed and random.random() < TAILS)
         self.tall_bars = not printed and random.random() < TALL_BARS
+        self.haste = random.uniform(0.3, 1.1) * (not printed and random.random() < HASTY)
+        self.tucks = not printed and random.random() < TUCKED_COMMAS
+        self.roomy = not printed and random.random() < ROOMY_SIGNS
         if self.tall_bars:
             self.forms["1"] = random.choice(shapes.BARS)
         if printed:
@@ -215,7 +225,9 @@ class Writer:
         else:
             wobble = 0.008 if character in ".·:" else 0.03 if character in ",-+/" else 0.035
             glyph = shapes.draw(form, wobble * min(self.unsteadiness, 1.2), random)
-        return varied(glyph, self.unsteadiness, random) if glyph.strokes and character.isalnum() else glyph
+        if not glyph.strokes or not character.isalnum():
+            return glyph
+        return varied(hurried(glyph, self.haste, random) if self.haste else glyph, self.unsteadiness, random)
 
     def _form(self, character: str) -> str | None:
         """The shape that this writer draws `character` in, or None to take it from the hand's samples."""
@@ -232,6 +244,10 @@ class Writer:
         gap = self.gap + random.gauss(0, 0.05 * self.unsteadiness)
         if last in ".·,:-" or character in ".·,:-—=":
             # Small signs need room to be seen, though a comma may tuck under its neighbours.
+            if self.tucks and "," in (last, character):
+                return random.uniform(-0.2, 0.05)
+            if self.roomy:
+                return random.uniform(0.2, 0.7)
             if self.cramped:
                 return random.uniform(0.02, 0.12) + (
                     self.pen - 0.07 if "," in (last, character) else 0.8 * self.pen

@@ -55,7 +55,8 @@ def test_only_misread_lessons_are_revised():
     ]
     outputs = np.eye(len(ALPHABET) + 1)[[("_" + ALPHABET).index(symbol) for symbol in "1_2___3_9___5.6___"]]
     [lesson] = to_revise([row], outputs[None])
-    assert (lesson.spellings, lesson.showings) == (("34",), 1)
+    assert lesson.spellings == ("34",)
+    assert not list(to_revise([[(24, lesson)]], outputs[None]))
 
 
 def test_muons_step_keeps_the_directions_and_evens_out_their_sizes():

@@ -16,6 +16,7 @@ class FieldSchema(BaseModel):
     status: Status
     confidence: float = Field(ge=0, le=1)
     box: tuple[int, int, int, int] = Field(description="Left, top, right, bottom, in pixels of the picture.")
+    corners: list[tuple[int, int]] = Field([], description="On a tilted page: clockwise from the top left.")
     alternatives: list[tuple[str, float]] = Field(description="Other readings with their probabilities.")
     value: float | None = Field(description="Null for dates, codes and ambiguous numbers.")
     name: str = Field("", description="What the form calls it.")

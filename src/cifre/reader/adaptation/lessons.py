@@ -33,11 +33,11 @@ WARP_PITCH = 12
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
-    """A strip, `(HEIGHT, width)`, and how often the network has met it."""
+    """A strip, `(HEIGHT, width)`, and whether the network has met it before."""
 
     pixels: Grey
     spellings: Spellings
-    showings: int = 0
+    is_repeat: bool = False
 
     @property
     def width(self) -> int:

@@ -32,9 +32,12 @@ SHAPE_ODDS = (
     (re.compile(".*"), 0.12),
 )
 """With no pattern, how much a text counts for its shape: 2.00.1 is more often a misreading than 2001."""
+LEADING_ONE_ODDS = 2.0
+"""The same for three characters or more that start with a 1, as so many quantities do (Benford's law)."""
 
 _DIGITS = frozenset("0123456789")
 _CLOSING_MARKS = ".,-: "
+_LEADING_ONE = re.compile(r"-?1..")
 _STRAY_GAPS = re.compile(r"^ +|(?<=[ .,]) +| +(?=[.,])")
 
 
@@ -149,7 +152,8 @@ def _odds(text: str, pattern: str | None) -> float:
         return 1.0
     if pattern is not None:
         return 1.0 if fits(pattern, text) else MISFIT_ODDS
-    return next(odds for shape, odds in SHAPE_ODDS if shape.fullmatch(text.replace(LETTER, "")))
+    odds = next(odds for shape, odds in SHAPE_ODDS if shape.fullmatch(text.replace(LETTER, "")))
+    return odds * LEADING_ONE_ODDS if _LEADING_ONE.match(text) else odds
 
 
 def _keeping(candidate: Candidate, indices: list[int]) -> Candidate:
