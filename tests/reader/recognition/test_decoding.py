@@ -88,6 +88,14 @@ def test_what_fits_is_found_however_unlikely(pattern, text):
     assert second.probability < 0.01
 
 
+@pytest.mark.parametrize(
+    ("one", "rival", "chance", "best"),
+    [("150", "750", 0.45, "150"), ("150", "750", 0.2, "750"), ("14", "4", 0.45, "4")],
+)
+def test_a_leading_one_wins_a_close_call_between_long_numbers(one, rival, chance, best):
+    assert merge([look({one: chance, rival: 1 - chance})])[0].text == best
+
+
 @pytest.mark.parametrize(("odd", "best"), [(0.6, "2001"), (0.99, "2.00.1")])
 def test_an_odd_shape_loses_only_a_close_call(odd, best):
     assert merge([look({"2.00.1": odd, "2001": 1 - odd})])[0].text == best
