@@ -96,6 +96,22 @@ def test_a_leading_one_wins_a_close_call_between_long_numbers(one, rival, chance
     assert merge([look({one: chance, rival: 1 - chance})])[0].text == best
 
 
+@pytest.mark.parametrize(
+    ("slashed", "is_kept"),
+    [
+        ("7/10", True),
+        ("85/100", True),
+        ("120/80", True),
+        ("3/2025", True),
+        ("235/3", False),
+        ("6/962", False),
+    ],
+)
+def test_a_doubtful_slash_stays_only_where_people_write_one(slashed, is_kept):
+    best = merge([look({slashed: 0.8, slashed.replace("/", "1"): 0.2})])[0]
+    assert (best.text == slashed) == is_kept
+
+
 @pytest.mark.parametrize(("odd", "best"), [(0.6, "2001"), (0.99, "2.00.1")])
 def test_an_odd_shape_loses_only_a_close_call(odd, best):
     assert merge([look({"2.00.1": odd, "2001": 1 - odd})])[0].text == best

@@ -26,7 +26,9 @@ MISFIT_ODDS = 0.05
 plainly says something else is never read as a confident match."""
 SHAPE_ODDS = (
     (re.compile(r"[1-9]\d{0,2}[.,]\d\d0\d|\d{4,}[.,]\d\d0"), 0.3),  # round thousands with a digit too many
-    (re.compile(r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([., ]\d{3})+|)([.,]\d+)?|\d+/\d+"), 1.0),  # amounts
+    (re.compile(r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([., ]\d{3})+|)([.,]\d+)?"), 1.0),  # amounts
+    # Marks, months and pressures. Elsewhere, as in 235/3, a slash is more often a leaning 1.
+    (re.compile(r"\d\d?/(\d\d?|\d+0|(19|20)\d\d)|\d{3,4}/\d{2,4}"), 1.0),
     (re.compile(r"\d\d?([-/.])\d\d?\1(\d\d)?\d\d|\d{4}-\d\d-\d\d|\d\d?(:\d\d){1,2}"), 1.0),  # dates and times
     (re.compile(r"\+?[\d ]+|\d+[-+:.,]\d+"), 0.5),  # codes and ranges
     (re.compile(".*"), 0.12),
