@@ -101,8 +101,8 @@ class Field:
             alternatives,
             values.get("crop"),
             None if values.get("value") is None else Decimal(str(values["value"])),
-            *(values.get(key, "") for key in ("name", "reason", "suggestion")),
             corners=values.get("corners", ()),
+            **{key: values.get(key, "") for key in ("name", "reason", "suggestion")},
         )
 
 
