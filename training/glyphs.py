@@ -28,9 +28,14 @@ class Glyph:
     top: float = 0.0
 
 
+def distances_along(stroke: NDArray) -> NDArray:
+    """How far the pen has travelled at each point."""
+    return np.concatenate([[0], np.hypot(*np.diff(stroke, axis=0).T).cumsum()])
+
+
 def evenly_spaced(stroke: NDArray) -> Points:
     """The same stroke with its points at equal distances."""
-    travelled = np.concatenate([[0], np.hypot(*np.diff(stroke, axis=0).T).cumsum()])
+    travelled = distances_along(stroke)
     stops = np.linspace(0, travelled[-1], int(travelled[-1] / POINT_SPACING) + 2)
     return np.stack([np.interp(stops, travelled, axis) for axis in stroke.T], axis=1).astype(np.float32)
 

@@ -5,7 +5,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from training.glyphs import POINT_SPACING, Glyph, evenly_spaced
+from training.glyphs import POINT_SPACING, Glyph, distances_along, evenly_spaced
 
 IMPULSE = 0.55
 """Digit heights that the pen travels on one impulse of the hand."""
@@ -25,7 +25,7 @@ def hurried(glyph: Glyph, haste: float, random: Random) -> Glyph:
     approach, departure = first + _flight(random, -1), last + _flight(random, 1)
     strokes = [approach, *glyph.strokes, departure]
     path = np.concatenate(strokes)
-    travelled = np.concatenate([[0], np.hypot(*np.diff(path, axis=0).T).cumsum()])
+    travelled = distances_along(path)
     ends = np.cumsum([len(stroke) for stroke in strokes])
     path = _astray(evenly_spaced(path), haste, random)
     path = cv2.GaussianBlur(

@@ -22,12 +22,14 @@ def to_revise(rows: list[Row], outputs: NDArray) -> Iterator[Lesson]:
     rivals = np.partition(outputs[..., 1:11], -2)[..., -2]
     for row, path, rival in zip(rows, outputs.argmax(axis=2).tolist(), rivals.tolist(), strict=True):
         for x, lesson in row:
+            if lesson.is_repeat:
+                continue
             steps = slice(
                 max(x - GAP // 2, 0) // COLUMNS_A_STEP, (x + lesson.width + GAP // 2) // COLUMNS_A_STEP
             )
             text = "".join(ALPHABET[symbol - 1] for symbol, _ in itertools.groupby(path[steps]) if symbol)
             right = _gist(text) in map(_gist, lesson.spellings)
-            if not lesson.is_repeat and not (right and max(rival[steps]) < CLOSE_RIVAL):
+            if not (right and max(rival[steps]) < CLOSE_RIVAL):
                 yield replace(lesson, is_repeat=True)
 
 
