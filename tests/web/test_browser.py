@@ -110,9 +110,12 @@ def test_the_keyboard_alone_checks_reshapes_undoes_and_samples(tab, serving, wor
         expect(tab.locator("#answer")).to_be_focused()
         press(tab, "9", "Enter")
         expect(tab.locator("#tally")).to_contain_text("1 wrong among 1 ")
-        expect(tab.locator("#verdict")).to_contain_text("sure")
+        expect(tab.locator("#inspector[aria-busy=false] #verdict")).to_contain_text("sure")
         press(tab, "Enter")
         expect(tab.locator("#resting-text")).to_contain_text("1 wrong among 2 sampled cells (50%)")
+        expect(tab.locator("#inspector")).to_have_attribute(
+            "aria-busy", "false"
+        )  # keys are ignored till then
 
         for name in ("1.jpg", "2.jpg"):
             expect(tab.locator("#page-name")).to_have_text(name)
